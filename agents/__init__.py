@@ -1,0 +1,1 @@
+"""Ways of deciding, composed as model × rule × memory."""

@@ -1,0 +1,1 @@
+"""Conformal predictive distributions for a batch."""

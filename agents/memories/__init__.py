@@ -1,0 +1,1 @@
+"""Memories decide which examples a model holds."""

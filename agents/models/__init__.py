@@ -1,0 +1,1 @@
+"""Models learn from labelled examples and forecast a batch at once."""

@@ -1,0 +1,1 @@
+"""From a run's log to tables, charts and one HTML page."""

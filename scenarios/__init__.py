@@ -1,0 +1,1 @@
+"""The scenario schema, the built-in scenarios, and running a study."""

@@ -1,0 +1,1 @@
+"""The world: sources, drift, utilities, the SimPy engine and the log."""

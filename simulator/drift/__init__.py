@@ -1,0 +1,1 @@
+"""Drift: what changes (kinds) and when (shapes)."""

@@ -1,0 +1,1 @@
+"""The log: the only interface between a run and its report."""

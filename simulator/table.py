@@ -1,0 +1,26 @@
+"""A finite set of examples in stream order."""
+
+from dataclasses import dataclass
+
+from driftsim.simulator.arrays import Floats, Ints
+from driftsim.simulator.distributions import Truth
+
+
+@dataclass(frozen=True)
+class Table:
+    """Examples ready for a stream: every number is finite."""
+
+    x: Floats
+    """Features, (n, d), with d ≥ 1."""
+    y: Floats
+    """Labels, (n,). A class label is an index into `classes`."""
+    features: tuple[str, ...]
+    classes: tuple[str, ...] | None = None
+    """The classes' names in sorted order, or None for real labels."""
+    time: Ints | None = None
+    """Ascending microseconds since 1970, (n,), if a column of dates or times orders the rows."""
+    stake: Floats | None = None
+    """Nonnegative multipliers of the utility, (n,)."""
+    truth: Truth | None = None
+    notes: tuple[str, ...] = ()
+    """One sentence for each thing that was assumed, skipped or imputed."""

@@ -15,12 +15,12 @@ class FileSettings(Settings):
     target: str | None = None
     """The column of labels. Without a header, the columns are `column_1`, `column_2` and so on."""
     features: list[str] | None = Field(default=None, min_length=1)
-    """The columns to predict from. By default all others, except dates, ids and any that reproduce the target."""
-    drop: list[str] = []
+    """The columns to predict from. By default all but dates, ids and those that reproduce the target."""
+    drop: list[str] = Field(default=[])
     """Columns that are not features."""
     time: str | None = None
     """A column of dates, times or numbers that orders the rows. By default they keep the file's order."""
-    missing: list[float | str] = []
+    missing: list[float | str] = Field(default=[])
     """Codes for a missing value, such as `-200` or `"unknown"`."""
     header: bool | None = None
     """Whether the table's first row names the columns. By default this is detected."""

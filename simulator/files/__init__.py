@@ -1,1 +1,1 @@
-"""Users' files, read into tables of examples."""
+"""Users' files and data frames, read into a `Table`."""

@@ -1,0 +1,94 @@
+"""Read a column of dates and times, without guessing between day and month."""
+
+import polars as pl
+
+from driftsim.simulator.errors import InputError
+from driftsim.simulator.files.sheet import Sheet
+
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# How a date or a time of day starts, in any letter case.
+DATE = (
+    r"(?:\d{1,4}[-/]\d{1,2}[-/]\d{1,4}|\d{1,4}\.\d{1,2}\.\d{2,4}|\d{4}[-/][01]\d$|\d{1,2}:\d\d"
+    rf"|(?:\d{{1,2}}[-. ]+)?{MONTH}[-., ]+\d)"
+)
+# The ways to read a day whose parts are joined by hyphens. Within one, the first format that fits wins.
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
+PLAIN = ["%Y-%m-%d", "%Y-%m", "%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y", "%B-%Y"]
+READINGS = {
+    DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y", *PLAIN],
+    MONTH_FIRST: ["%m-%d-%y", "%m-%d-%Y", *PLAIN],
+    YEAR_FIRST: ["%y-%m-%d", *PLAIN],
+}
+CLOCKS = ["%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%#z", "%H:%M%#z", "%I:%M:%S%.f%p", "%I:%M%p"]
+
+
+def holds_dates(cells: pl.Series) -> bool:
+    """Whether most of the first cells look like dates or times."""
+    if cells.dtype != pl.String:
+        return cells.dtype == pl.Datetime
+    sample = cells.drop_nulls().head(200)
+    return 2 * sample.str.contains(f"(?i)^{DATE}").sum() > len(sample)
+
+
+def read_dates(sheet: Sheet, column: str, cells: pl.Series, date_format: str | None) -> pl.Series:
+    """Microseconds since 1970, in UTC where a cell has an offset. Null cells stay null."""
+    if cells.dtype == pl.Datetime:
+        return cells.dt.epoch("us")
+    if date_format is None:
+        stamps = _inferred(sheet, column, cells)
+        problem = 'is not a date. Correct it, or give the column\'s `date_format`, such as "%d/%m/%Y %H:%M".'
+    else:
+        try:
+            stamps = _parse(cells.cast(pl.String).str.strip_suffix(".0"), date_format)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"`date_format` {date_format!r} cannot be used: {error}") from None
+        problem = f"does not match `date_format` {date_format!r}."
+    sheet.refuse(column, cells.is_not_null() & stamps.is_null(), problem)
+    return stamps
+
+
+def _inferred(sheet: Sheet, column: str, cells: pl.Series) -> pl.Series:
+    parts = cells.str.replace(r"(?:^|T|,? +)(\d{1,2}:\d\d)", "\n${1}").str.splitn("\n", 2).struct.unnest()
+    day, clock = parts.get_columns()
+    clock = "1970-01-01 " + clock.fill_null("0:00").str.replace(r" ?(UTC|GMT)$", "Z").str.replace_all(" ", "")
+    within_day = _first_fit(clock, [f"%Y-%m-%d {form}" for form in CLOCKS])
+    if (day == "").all():
+        return pl.select(pl.when(cells.is_not_null()).then(within_day)).to_series()
+
+    hyphenated = day.str.replace_all("[-/., ]+", "-")
+    readings = {name: _first_fit(hyphenated, formats) for name, formats in READINGS.items()}
+    # Nearly every 31/01/24 could be in 2031. That reading competes only if it packs the dates closer.
+    spans = {
+        name: stamps.to_frame("t").select(pl.max("t") - pl.min("t")).item()
+        for name, stamps in readings.items()
+    }
+    fewest = min(stamps.null_count() for stamps in readings.values())
+    best, *rivals = (name for name, stamps in readings.items() if stamps.null_count() == fewest)
+    stamps = readings[best] + within_day
+    if stamps.null_count() == cells.null_count():
+        for rival in rivals:
+            if rival != YEAR_FIRST or (spans[rival] or 0) < (spans[best] or 0):
+                sheet.refuse(
+                    column,
+                    readings[best] != readings[rival],
+                    "is ambiguous: no row settles which number is the day and which the month. "
+                    f'Set `date_format` to the way it is written, such as "{best}" or "{rival}".',
+                )
+    return stamps
+
+
+def _first_fit(text: pl.Series, formats: list[str]) -> pl.Series:
+    """Parse each distinct cell by the first of `formats` that fits it."""
+    distinct = text.drop_nulls().unique()
+    stamps = _parse(distinct, formats[0])
+    for form in formats[1:]:
+        if stamps.has_nulls():
+            stamps = stamps.fill_null(_parse(distinct, form))
+    return text.replace_strict(distinct, stamps, default=None, return_dtype=pl.Int64)
+
+
+def _parse(text: pl.Series, form: str) -> pl.Series:
+    moments = text.str.to_datetime(form, time_unit="us", strict=False)
+    # %Y would take the 24 of 31/01/24 for the year 24.
+    plausible = moments.dt.year().is_between(1000, 9999) | ("%Y" not in form)
+    return pl.select(pl.when(plausible).then(moments.dt.epoch("us"))).to_series()

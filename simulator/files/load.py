@@ -1,0 +1,120 @@
+"""From a user's file or data frame to a table of examples."""
+
+import numpy as np
+import polars as pl
+
+from driftsim.simulator.arrays import Floats
+from driftsim.simulator.errors import InputError, suggest
+from driftsim.simulator.files.columns import read_column, read_time
+from driftsim.simulator.files.dates import holds_dates
+from driftsim.simulator.files.encoding import encode
+from driftsim.simulator.files.features import choose_features
+from driftsim.simulator.files.formats import Source, open_sheet
+from driftsim.simulator.files.leaks import find_leaks
+from driftsim.simulator.files.settings import FileSettings
+from driftsim.simulator.files.sheet import Sheet, counted, listed
+from driftsim.simulator.table import Table
+
+MOST_CLASSES = 100
+
+
+def load_table(
+    source: Source, settings: FileSettings, *, classes: bool = False, stakes: str | None = None
+) -> Table:
+    """Read `source` into examples in stream order, or raise InputError.
+
+    A text target is read as classes, and so is a numeric one if `classes` is set. `stakes` names a column
+    of multipliers for the utility.
+    """
+    return load_with_leaks(source, settings, classes=classes, stakes=stakes)[0]
+
+
+def load_with_leaks(
+    source: Source, settings: FileSettings, *, classes: bool = False, stakes: str | None = None
+) -> tuple[Table, list[str]]:
+    """As `load_table`, and the columns that were left out because they reproduce the target."""
+    sheet = open_sheet(source, settings)
+    if settings.target is None:
+        raise InputError(f"Name the column of labels in `target`. {suggest('', sheet.cells.columns)}")
+    target = sheet.find(settings.target, "target")
+    time = None if settings.time is None else sheet.find(settings.time, "time")
+    stakes = None if stakes is None else sheet.find(stakes, "stakes")
+    if time == target:
+        raise InputError(f"The target {target!r} cannot also be the `time` column.")
+    notes = list(sheet.notes)
+
+    labels = _labels(sheet, target, settings)
+    if labels.has_nulls():
+        first = sheet.places.filter(labels.is_null())[0]
+        notes.append(
+            f"Skipped {counted(labels.null_count(), 'row')} without a value of {target!r}, "
+            f"first at {sheet.unit} {first}."
+        )
+        sheet, labels = sheet.take(labels.is_not_null()), labels.drop_nulls()
+
+    moments = None if time is None else read_time(sheet, time, settings)
+    if moments is not None and not moments.is_sorted():
+        order = pl.Series(np.argsort(moments.to_numpy(), kind="stable"))
+        sheet, labels, moments = sheet.take(order), labels.gather(order), moments.gather(order)
+        notes.append(f"Sorted the rows by {time!r}.")
+
+    real = labels.dtype == pl.Float64 and not classes
+    y, names = (labels.to_numpy(writable=True), None) if real else _classes(labels, target)
+
+    columns, left_out = choose_features(sheet, settings, target=target, time=time, stakes=stakes)
+    leaks = find_leaks(columns, y, classes=names is not None)
+    notes += left_out
+    if leaks:
+        others = any(values.n_unique() > 1 for name, values in columns.items() if name not in leaks)
+        if settings.features is None and others:
+            notes.append(f"Left out {listed(leaks)}, which can reproduce the target {target!r}.")
+        else:
+            why = "`features` asks for that" if settings.features else "there is no other feature"
+            notes.append(f"Using {listed(leaks)}, which can reproduce the target {target!r}, since {why}.")
+            leaks = []
+    x, features, encoded = encode({name: columns[name] for name in columns if name not in leaks}, len(y))
+
+    table = Table(
+        x=x,
+        y=y,
+        features=features,
+        classes=names,
+        time=moments.to_numpy(writable=True) if moments is not None and moments.dtype.is_integer() else None,
+        stake=None if stakes is None else _stakes(sheet, stakes, settings),
+        notes=(*notes, *encoded),
+    )
+    return table, leaks
+
+
+def _labels(sheet: Sheet, target: str, settings: FileSettings) -> pl.Series:
+    """The target as floats or text, with null where it is missing."""
+    cells = sheet.cells.get_column(target)
+    if holds_dates(cells):
+        raise InputError(f"{sheet.source}: the target {target!r} holds dates, not numbers or classes.")
+    labels = read_column(sheet, target, settings)
+    sheet.refuse(
+        target,
+        labels.str.to_lowercase() == "nan" if labels.dtype == pl.String else labels.is_nan(),
+        'is NaN, which cannot be a label. To skip such rows, set `missing = ["NaN"]`.',
+    )
+    if not labels.count():
+        raise InputError(f"{sheet.source}: no row has a value of the target {target!r}.")
+    return labels
+
+
+def _classes(labels: pl.Series, target: str) -> tuple[Floats, tuple[str, ...]]:
+    """Each label's index among the sorted classes, and their names."""
+    classes = labels.unique().sort()
+    names = [name if isinstance(name, str) else str(name + 0).removesuffix(".0") for name in classes]
+    if len(classes) > MOST_CLASSES or (labels.dtype == pl.String and len(classes) > max(10, len(labels) / 2)):
+        raise InputError(
+            f"The target {target!r} has {len(classes):,} different values, too many to be classes: "
+            f"{listed(names)}. Quantities must be plain numbers, with a utility that lists no classes."
+        )
+    return (labels.rank("dense") - 1).cast(pl.Float64).to_numpy(writable=True), tuple(names)
+
+
+def _stakes(sheet: Sheet, column: str, settings: FileSettings) -> Floats:
+    stakes = read_column(sheet, column, settings, numeric=True).fill_nan(None)
+    sheet.refuse(column, stakes.is_null() | (stakes < 0), "cannot be a stake, which is a number from 0 up.")
+    return stakes.to_numpy(writable=True)

@@ -5,7 +5,7 @@ import polars as pl
 from driftsim.simulator.files.dates import holds_dates, read_dates
 from driftsim.simulator.files.numbers import read_numbers
 from driftsim.simulator.files.settings import FileSettings
-from driftsim.simulator.files.sheet import BLANKS, Sheet
+from driftsim.simulator.files.sheet import BLANKS, Sheet, without
 from driftsim.simulator.settings import LARGEST
 
 MICROSECONDS_A_DAY = 86_400e6
@@ -20,7 +20,7 @@ def present(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series:
     # Only cells that do not start with a digit are lower-cased, which spares nearly all of a numeric column.
     odd = cells.filter(cells >= ":").unique().append(cells.filter(cells < "-").unique())
     spellings = [*codes, *odd.filter(odd.str.to_lowercase().is_in(codes))]
-    return _without(cells, cells.is_in(spellings))
+    return without(cells, cells.is_in(spellings))
 
 
 def read_column(sheet: Sheet, column: str, settings: FileSettings, *, numeric: bool = False) -> pl.Series:
@@ -28,10 +28,11 @@ def read_column(sheet: Sheet, column: str, settings: FileSettings, *, numeric: b
     cells = present(sheet, column, settings)
     numbers = read_numbers(sheet, column, cells, settings.decimal, required=numeric)
     if numbers is None:
-        return cells.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
+        truths = [word for word in cells.drop_nulls().unique() if word.lower() in ("true", "false")]
+        return cells.replace({word: word.lower() for word in truths}) if truths else cells
     if settings.missing:
         codes = pl.Series([str(code) for code in settings.missing]).cast(pl.Float64, strict=False)
-        numbers = _without(numbers, numbers.is_in(codes.implode()))
+        numbers = without(numbers, numbers.is_in(codes.implode()))
     sheet.refuse(
         column,
         numbers.is_not_nan() & (numbers.abs() > LARGEST),
@@ -61,7 +62,3 @@ def read_feature(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series
         return days / MICROSECONDS_A_DAY
     values = read_column(sheet, column, settings)
     return values if values.dtype == pl.String else values.fill_nan(None)
-
-
-def _without(values: pl.Series, unwanted: pl.Series) -> pl.Series:
-    return values.set(unwanted.fill_null(False), None) if unwanted.any() else values

@@ -3,7 +3,7 @@
 import polars as pl
 
 from driftsim.simulator.errors import InputError
-from driftsim.simulator.files.sheet import Sheet
+from driftsim.simulator.files.sheet import Sheet, without
 
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # How a date or a time of day starts, in any letter case.
@@ -19,6 +19,8 @@ READINGS = {
     MONTH_FIRST: ["%m-%d-%y", "%m-%d-%Y", *PLAIN],
     YEAR_FIRST: ["%y-%m-%d", *PLAIN],
 }
+# The commonest forms, which Polars reads fastest.
+ISO = ["%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"]
 CLOCKS = ["%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%#z", "%H:%M%#z", "%I:%M:%S%.f%p", "%I:%M%p"]
 
 
@@ -48,12 +50,15 @@ def read_dates(sheet: Sheet, column: str, cells: pl.Series, date_format: str | N
 
 
 def _inferred(sheet: Sheet, column: str, cells: pl.Series) -> pl.Series:
+    for form in ISO:
+        if _parse(cells.head(1), form).count() and (stamps := _parse(cells, form)).count() == cells.count():
+            return stamps
     parts = cells.str.replace(r"(?:^|T|,? +)(\d{1,2}:\d\d)", "\n${1}").str.splitn("\n", 2).struct.unnest()
     day, clock = parts.get_columns()
     clock = "1970-01-01 " + clock.fill_null("0:00").str.replace(r" ?(UTC|GMT)$", "Z").str.replace_all(" ", "")
     within_day = _first_fit(clock, [f"%Y-%m-%d {form}" for form in CLOCKS])
     if (day == "").all():
-        return pl.select(pl.when(cells.is_not_null()).then(within_day)).to_series()
+        return without(within_day, cells.is_null())
 
     hyphenated = day.str.replace_all("[-/., ]+", "-")
     readings = {name: _first_fit(hyphenated, formats) for name, formats in READINGS.items()}
@@ -88,7 +93,7 @@ def _first_fit(text: pl.Series, formats: list[str]) -> pl.Series:
 
 
 def _parse(text: pl.Series, form: str) -> pl.Series:
-    moments = text.str.to_datetime(form, time_unit="us", strict=False)
+    moments = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
     # %Y would take the 24 of 31/01/24 for the year 24.
     plausible = moments.dt.year().is_between(1000, 9999) | ("%Y" not in form)
-    return pl.select(pl.when(plausible).then(moments.dt.epoch("us"))).to_series()
+    return without(moments.dt.epoch("us"), ~plausible)

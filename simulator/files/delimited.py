@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.files.sheet import MOST_COLUMNS, trim
@@ -36,10 +36,10 @@ class Grid:
 
 def read_grid(raw: bytes, source: str) -> Grid:
     """Decode `raw` and split it into trimmed cells."""
-    decoded = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10).best()
+    decoded = max(from_bytes(raw, cp_isolation=ENCODINGS, threshold=10), key=_legibility, default=None)
     if decoded is None:
         raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    text = unicodedata.normalize("NFC", str(decoded))
+    text = unicodedata.normalize("NFC", str(decoded)).replace("\0", "").replace("\ufeff", "")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     separator = _separator(text[:200_000].lstrip().split("\n")[:200])
@@ -57,9 +57,15 @@ def read_grid(raw: bytes, source: str) -> Grid:
         )
     names = [f"column_{number + 1}" for number in range(widths[widest])]
     cells = rows["text"].str.split_exact(between, len(names) - 1).struct.rename_fields(names).struct.unnest()
-    cells = cells.lazy().select(trim(pl.all())).collect()
+    cells = pl.DataFrame([trim(column) for column in cells])
     filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     return Grid(cells.filter(filled), rows["line"].filter(filled), widths.filter(filled), separator)
+
+
+def _legibility(match: CharsetMatch) -> tuple[float, float]:
+    """Rank decodings by their share of plain ASCII. The library's own ranking expects prose."""
+    start = str(match)[:2000]
+    return len(re.findall("[ -~]", start)) / max(len(start), 1), match.multi_byte_usage
 
 
 def _separator(lines: list[str]) -> str:
@@ -90,7 +96,8 @@ def _separator(lines: list[str]) -> str:
 
 def _unquoted(text: str, separator: str, source: str) -> tuple[pl.DataFrame, str]:
     """Each row's `line` and its `text` without quotes, and the character that now separates its cells."""
-    lines = pl.Series("text", [text]).str.split("\n").explode()
+    # The leading line break keeps Polars from taking the first bytes for a sign of compression.
+    lines = pl.read_lines(f"\n{text}".encode(), name="text").to_series()[1:]
     if separator == " ":
         lines = lines.str.strip_chars().str.replace_all(" +", " ")
     mark = re.escape(separator) if separator == "|" else separator

@@ -23,7 +23,7 @@ def encode(columns: dict[str, pl.Series], rows: int) -> tuple[Floats, tuple[str,
             ["No column is a feature, so agents learn from labels alone."],
         )
     features: list[tuple[int, str, pl.Series]] = []
-    texts, crowded, gaps = [], [], {}
+    texts, crowded, gaps = [], [], dict[str, int]()
     for name, values in columns.items():
         if values.dtype == pl.String:
             indicators = _one_hot(name, values)
@@ -49,7 +49,7 @@ def encode(columns: dict[str, pl.Series], rows: int) -> tuple[Floats, tuple[str,
             f"Imputed {counted(sum(gaps.values()), 'missing or NaN value')} in {listed(list(gaps))} "
             "with the mean of earlier rows."
         )
-    return np.require(x, np.float64, "CW"), tuple(name for _, name, _ in features), notes
+    return np.require(x, np.float64, ["C", "W"]), tuple(name for _, name, _ in features), notes
 
 
 def _one_hot(name: str, values: pl.Series) -> list[tuple[int, str, pl.Series]]:

@@ -76,4 +76,4 @@ def _plain(column: pl.Series) -> pl.Series | None:
         return column.dt.total_microseconds() / 1e6
     if dtype in (pl.Date, pl.Datetime):
         return column.dt.epoch("us").cast(pl.Datetime("us"))
-    return pl.select(trim(pl.lit(column.cast(pl.String)))).to_series()
+    return trim(column.cast(pl.String))

@@ -113,7 +113,7 @@ def _row_naming(target: str, rows: list[Row]) -> int | None:
         for column, cell in enumerate(row)
         if cell
         and fold(cell) == target
-        and all(later[column] != cell or later == row for later in rows[index + 1 :])
+        and not any(other[column] == cell and other != row and any(other[1:]) for other in rows)
     ]
     best = max(candidates, key=lambda index: sum(map(bool, rows[index])), default=None)
     # What stands above a header has gaps. A full table above it means that this row is data.

@@ -34,7 +34,7 @@ def _sample(y: Floats) -> pl.Series:
 
 
 def _varies(y: Floats) -> bool:
-    return len(y) >= SPARE_ROWS and np.count_nonzero(y != np.sort(y)[len(y) // 2]) >= 3
+    return len(y) >= SPARE_ROWS and int(np.sum(y != np.sort(y)[len(y) // 2])) >= 3
 
 
 def _restates(values: pl.Series, target: pl.Series, classes: bool) -> bool:
@@ -58,7 +58,8 @@ def _restates(values: pl.Series, target: pl.Series, classes: bool) -> bool:
 
 def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
     """The columns with weight in an exact linear fit of `y`, on the rows where none is missing."""
-    names, complete = [], np.ones(len(y), dtype=bool)
+    names: list[str] = []
+    complete = np.ones(len(y), dtype=bool)
     for name in sorted(columns, key=lambda name: np.isnan(columns[name]).sum()):
         remaining = complete & ~np.isnan(columns[name])
         if remaining.sum() > len(names) + 1 + SPARE_ROWS:

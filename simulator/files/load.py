@@ -57,6 +57,9 @@ def load_with_leaks(
         order = pl.Series(np.argsort(moments.to_numpy(), kind="stable"))
         sheet, labels, moments = sheet.take(order), labels.gather(order), moments.gather(order)
         notes.append(f"Sorted the rows by {time!r}.")
+    dated = moments is not None and moments.dtype.is_integer()
+    if time is not None and not dated:
+        notes.append(f"{time!r} holds plain numbers, so it gives the rows an order but no dates.")
 
     real = labels.dtype == pl.Float64 and not classes
     y, names = (labels.to_numpy(writable=True), None) if real else _classes(labels, target)
@@ -79,7 +82,7 @@ def load_with_leaks(
         y=y,
         features=features,
         classes=names,
-        time=moments.to_numpy(writable=True) if moments is not None and moments.dtype.is_integer() else None,
+        time=moments.to_numpy(writable=True) if moments is not None and dated else None,
         stake=None if stakes is None else _stakes(sheet, stakes, settings),
         notes=(*notes, *encoded),
     )
@@ -103,7 +106,10 @@ def _labels(sheet: Sheet, target: str, settings: FileSettings) -> pl.Series:
 
 
 def _classes(labels: pl.Series, target: str) -> tuple[Floats, tuple[str, ...]]:
-    """Each label's index among the sorted classes, and their names."""
+    """Each label's index among the sorted classes, and their names. Letter case makes no new class."""
+    if labels.dtype == pl.String:
+        spelling = pl.first("label").over(pl.col("label").str.to_lowercase())
+        labels = labels.to_frame("label").select(spelling).to_series()
     classes = labels.unique().sort()
     names = [name if isinstance(name, str) else str(name + 0).removesuffix(".0") for name in classes]
     if len(classes) > MOST_CLASSES or (labels.dtype == pl.String and len(classes) > max(10, len(labels) / 2)):

@@ -18,8 +18,8 @@ def read_numbers(
     cells = cells.cast(pl.String)
     plain = cells.cast(pl.Float64, strict=False)
     if plain.count() == cells.count() and decimal != ",":
-        dotted = cells.filter(cells.str.contains(".", literal=True)).head(1000)
-        if decimal == "." or dotted.is_empty() or not dotted.str.contains(OPEN).all():
+        dotted = cells.filter(cells.str.contains(".", literal=True))
+        if decimal == "." or dotted.is_empty() or not dotted.head(1000).str.contains(OPEN).all():
             return plain
 
     distinct = cells.drop_nulls().unique()

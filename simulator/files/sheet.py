@@ -66,10 +66,15 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def trim(text: pl.Expr) -> pl.Expr:
-    """Text without the padding round it, and null where nothing is left."""
-    text = text.str.strip_chars(" \t\r\n\0\xa0\u3000\ufeff")
-    return pl.when(text != "").then(text)
+def trim(text: pl.Series) -> pl.Series:
+    """Text without the spaces round it, and null where nothing is left."""
+    text = text.str.strip_chars()
+    return without(text, text == "")
+
+
+def without(values: pl.Series, unwanted: pl.Series) -> pl.Series:
+    """`values`, with null where `unwanted` holds."""
+    return values.set(unwanted.fill_null(False), None) if unwanted.any() else values
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from driftsim.simulator.arrays import Floats, Rows
+from driftsim.simulator.arrays import Floats, Ints, Rows
 
 QUADRATURE_NODES = 1024
 
@@ -147,3 +147,10 @@ class Categorical:
 
     def take(self, rows: Rows) -> "Categorical":
         return Categorical(self.probability[rows])
+
+    def draw(self, uniform: Floats) -> Ints:
+        """The classes that uniform draws of shape (b, m) pick, (b, m)."""
+        drawn = np.zeros(uniform.shape, dtype=np.int64)
+        for below in self.probability.cumsum(axis=1).T[:-1]:
+            drawn += uniform >= below[:, None]
+        return drawn

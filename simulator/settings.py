@@ -1,11 +1,19 @@
 """The base of every table in a scenario."""
 
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
-from driftsim.simulator.errors import suggest
+from driftsim.simulator.errors import InputError, suggest
 
 # Sums of squares of anything within this bound stay far from overflow.
 LARGEST = 1e50
@@ -52,3 +60,37 @@ def one_of(word: str, known: Collection[str], what: str, *, or_import: bool = Fa
     if word in known or (or_import and ":" in word):
         return word
     raise ValueError(f"unknown {what} {word!r}. {suggest(word, known)}")
+
+
+def either(expected: str) -> WrapValidator:
+    """For a key with several forms: one message that lists them, in place of one error per form."""
+
+    def check(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"expected {expected}, not {value!r}.") from None
+
+    return WrapValidator(check)
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def parse(kind: type[S], table: Any, place: str = "") -> S:
+    """Validate a table found at the dotted key `place`. Raise InputError about the first fault."""
+    try:
+        return kind.model_validate(table)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        for part in error["loc"]:
+            place += f"[{part}]" if isinstance(part, int) else f".{part}"
+        if error["type"] == "value_error":
+            message = str(error["ctx"]["error"])
+        elif error["type"] == "missing":
+            message = "this key is required."
+        elif error["type"] == "model_type":
+            message = f"expected a table, not {error['input']!r:.80}."
+        else:
+            message = f"{error['msg'].replace('Input should be', 'expected')}, not {error['input']!r:.80}."
+        raise InputError(f"{place.lstrip('.')}: {message}" if place else message) from None

@@ -1,8 +1,8 @@
 """A finite set of examples in stream order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from driftsim.simulator.arrays import Floats, Ints
+from driftsim.simulator.arrays import Floats, Ints, Rows
 from driftsim.simulator.distributions import Truth
 
 
@@ -24,3 +24,9 @@ class Table:
     truth: Truth | None = None
     notes: tuple[str, ...] = ()
     """One sentence for each thing that was assumed, skipped or imputed."""
+
+    def take(self, rows: Rows) -> "Table":
+        """Some of the rows, without their times."""
+        stake = None if self.stake is None else self.stake[rows]
+        truth = None if self.truth is None else self.truth.take(rows)
+        return replace(self, x=self.x[rows], y=self.y[rows], time=None, stake=stake, truth=truth)

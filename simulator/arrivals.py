@@ -1,0 +1,99 @@
+"""When batches arrive, how large they are, and when their labels are due."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftsim.simulator.arrays import Ints
+from driftsim.simulator.clock import DAY, Clock, microseconds, whole
+from driftsim.simulator.errors import InputError
+from driftsim.simulator.seeds import Seeds
+from driftsim.simulator.stream_settings import Exponential, Poisson, StreamSettings, Uniform
+
+CHUNK_EXAMPLES = 8192
+"""About how many examples are generated, scored and logged at once."""
+MAX_WINDOWS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Consecutive batches; the arrays have an entry for each."""
+
+    number: Ints
+    arrival: Ints
+    """In ticks."""
+    size: Ints
+    """Examples, those for calibration included."""
+
+
+def draw_ticks(time: float | str | Exponential | Uniform, clock: Clock, rng: np.random.Generator, count: int) -> Ints:
+    """`count` values of a fixed or random time."""
+    if isinstance(time, Exponential):
+        return whole(rng.exponential(clock.ticks(time.exponential), count))
+    if isinstance(time, Uniform):
+        low, high = sorted(map(clock.ticks, time.uniform))
+        return whole(rng.uniform(low, high, count))
+    return np.full(count, clock.ticks(time))
+
+
+def mean_size(settings: StreamSettings) -> float:
+    """Decisions per batch, where batches are counted out and not cut by time."""
+    size = settings.batch_size
+    return size.poisson if isinstance(size, Poisson) else size if isinstance(size, int) else 20
+
+
+def warmup_rows(settings: StreamSettings, time: Ints | None) -> int:
+    """How many examples come before batch 0."""
+    if isinstance(settings.warmup, int):
+        return settings.warmup
+    assert time is not None
+    return int(time.searchsorted(time[0] + microseconds(settings.warmup)))
+
+
+def timetable(
+    settings: StreamSettings, clock: Clock, seeds: Seeds, rows: int | None = None, time: Ints | None = None
+) -> Iterator[Slots]:
+    """The batches, a chunk at a time. After the warm-up there are `rows` examples at the given times, if known."""
+    if time is not None and settings.window:
+        return _windows(time, microseconds(settings.window), settings.batches)
+    return _counted(settings, clock, seeds, rows, time if clock.unit and settings.interval is None else None)
+
+
+def _counted(
+    settings: StreamSettings, clock: Clock, seeds: Seeds, rows: int | None, time: Ints | None
+) -> Iterator[Slots]:
+    sizes, gaps = seeds.rng("batch sizes"), seeds.rng("intervals")
+    mean = mean_size(settings)
+    step = max(int(CHUNK_EXAMPLES / (max(mean, 1) + settings.calibration)), 1)
+    batches = settings.batches or (100 if rows is None else np.inf)
+    first = used = now = 0
+    while first < batches and used != rows:
+        count = int(min(step, batches - first))
+        decisions = sizes.poisson(mean, count) if isinstance(settings.batch_size, Poisson) else np.full(count, mean)
+        ends = used + np.cumsum(decisions + settings.calibration, dtype=np.int64)
+        if rows is not None:
+            ends = np.minimum(ends[: ends.searchsorted(rows) + 1], rows)
+        if time is None:
+            gap = draw_ticks(settings.interval or 1.0, clock, gaps, len(ends))
+            arrival: Ints = now + np.cumsum(gap) - gap
+            now += int(gap.sum())
+        else:
+            # A batch arrives when its last row does.
+            arrival = time[np.maximum(ends - 1, 0)]
+            now = now if first else int(arrival[0])
+            arrival = arrival - now
+        yield Slots(first + np.arange(len(ends)), arrival, np.diff(ends, prepend=used))
+        first, used = first + len(ends), int(ends[-1])
+
+
+def _windows(time: Ints, span: int, batches: int | None) -> Iterator[Slots]:
+    """One batch per span of time, counted from midnight, so a span without rows is an empty batch."""
+    window = (time - time[0] // DAY * DAY) // span
+    window -= window[0]
+    if window[-1] >= MAX_WINDOWS:
+        raise InputError(f"stream.batch_size cuts the file into more than the limit of {MAX_WINDOWS:,} batches.")
+    size = np.bincount(window)[:batches]
+    chunk = np.cumsum(np.maximum(size, 1)) // CHUNK_EXAMPLES
+    for number in np.split(np.arange(len(size)), np.flatnonzero(np.diff(chunk)) + 1):
+        yield Slots(number, number * span, size[number])

@@ -1,0 +1,34 @@
+"""Equally likely classes, each a round Gaussian blob, so the posterior is known."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from driftsim.simulator.arrays import Floats
+from driftsim.simulator.errors import InputError
+from driftsim.simulator.sources.synthetic import Synthetic
+from driftsim.simulator.stream_settings import StreamSettings
+
+SEPARATION = 4.0
+"""The root mean square distance between two centres."""
+
+
+def blobs(settings: StreamSettings, rng: np.random.Generator) -> Synthetic:
+    width = 1.0 if settings.noise is None else settings.noise
+    if width < 1e-6:
+        raise InputError("stream.noise: blobs need a standard deviation of at least 1e-6.")
+    centres = rng.standard_normal((settings.classes, settings.dimensions or 5))
+    centres -= centres.mean(axis=0)
+    centres *= SEPARATION / np.sqrt(2 * centres.var(axis=0, ddof=1).sum())
+    cuts = ndtri(np.arange(1, settings.classes) / settings.classes)
+
+    def logits(x: Floats) -> Floats:
+        return np.asarray((np.einsum("ij,kj->ik", x, centres) - (centres**2).sum(axis=1) / 2) / width**2)
+
+    return Synthetic(
+        centre=np.zeros(centres.shape[1]),
+        spread=np.full(centres.shape[1], np.sqrt(centres.var() + width**2)),
+        features=lambda latent: centres[cuts.searchsorted(latent[:, -1])] + width * latent[:, :-1],
+        signal=logits,
+        classes=settings.classes,
+        hidden=1,
+    )

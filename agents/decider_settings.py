@@ -1,0 +1,70 @@
+"""An `[[agents]]` table of one of the rules' kinds: model × rule × memory."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pydantic import model_validator
+
+from driftsim.agents.decider import Decider
+from driftsim.agents.memories.base import Parts
+from driftsim.agents.memories.settings import MemorySettings
+from driftsim.agents.model_settings import LearnerSettings
+from driftsim.agents.models import Params
+from driftsim.agents.models.foreign import Foreign
+from driftsim.agents.rules import RULES, ExpectedUtility, Rule, UtilityForecasts
+from driftsim.agents.settings import AgentSettings, Builder, Task
+from driftsim.simulator.errors import InputError
+from driftsim.simulator.protocol import Event, Promise
+from driftsim.simulator.settings import Share
+
+
+class DeciderSettings(MemorySettings, LearnerSettings, AgentSettings):
+    """Takes the action that its rule values most."""
+
+    level: Share = 0.1
+    """The error rate of the central interval that it logs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_model(cls, table: Any) -> Any:
+        return {"model": "bayesian-ridge", **table} if isinstance(table, dict) and table.get("kind") == "bdt" else table
+
+    def builder(self, task: Task) -> Builder:
+        rule, family = RULES[self.kind](task.utility, task.outline.classes), self.family(task.plugins)
+        needs = self._needs(rule, family)
+        held = task.outline.warmup if self.refit == "never" else task.outline.examples
+        learner = self.learner(family, needs, self.most_held(held))
+        promise = self._promise(rule, needs, self.is_inductive(family, needs))
+
+        def build(rng: np.random.Generator) -> Decider:
+            events: list[Event] = []
+            memory = self.build_memory(Parts(rule, partial(learner, rng), rng, events))
+            return Decider(task.utility, memory, events, self.level, promise)
+
+        return build
+
+    def _needs(self, rule: Rule, family: Params | Foreign) -> str:
+        """What the model must give: "conformal", "posterior" or "point"."""
+        classifier = isinstance(family, Foreign) and family.classifies
+        if isinstance(rule, UtilityForecasts):
+            if classifier:
+                raise InputError("cpdm-v1 predicts utilities, so it needs a regressor. For a classifier, use bdt.")
+            # A posterior has a mean too.
+            return "posterior" if family.forecasts == "posterior" and self.setting != "inductive" else "conformal"
+        if rule.classes is None:
+            if classifier:
+                raise InputError(f"{self.model} is a classifier, but the labels are real numbers.")
+            return rule.needs
+        if rule.needs == "conformal":
+            raise InputError(f"{self.kind} needs real labels. For classes, use cpdm-v1, bdt or ppdm.")
+        return "point"
+
+    def _promise(self, rule: Rule, needs: str, inductive: bool) -> Promise:
+        if not isinstance(rule, ExpectedUtility) or rule.classes is not None:
+            return Promise("none", "It issues no distribution of the label, and promises nothing.")
+        text = f"Its distributions are calibrated, and its intervals miss at most {self.level:.3g} of labels"
+        if needs == "posterior":
+            return Promise("calibrated", f"{text}, if the model is true.", "model", self.level, exact=False)
+        exact = inductive and self.distribution != "cross"
+        return Promise("calibrated", f"{text}, if examples are exchangeable.", "stream", self.level, exact=exact)

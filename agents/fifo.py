@@ -1,0 +1,32 @@
+"""Rows in order of arrival."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Fifo:
+    """An array that grows at its end and shrinks at its start, in amortised constant time per row."""
+
+    def __init__(self) -> None:
+        self._buffer: NDArray[Any] = np.empty(0)
+        self._start = self._stop = 0
+        self.rows: NDArray[Any] = self._buffer
+        """A view of what is held. It is valid until the next push."""
+
+    def __len__(self) -> int:
+        return self._stop - self._start
+
+    def push(self, rows: NDArray[Any], forget: int = 0) -> None:
+        """Append `rows`, then drop the oldest `forget`."""
+        if self._stop + len(rows) > len(self._buffer) or not len(self._buffer):
+            held = len(self)
+            self._buffer = np.empty((2 * held + len(rows) + 16, *rows.shape[1:]), dtype=rows.dtype)
+            if held:
+                self._buffer[:held] = self.rows
+            self._start, self._stop = 0, held
+        self._buffer[self._stop : self._stop + len(rows)] = rows
+        self._stop += len(rows)
+        self._start += forget
+        self.rows = self._buffer[self._start : self._stop]

@@ -1,0 +1,38 @@
+"""What every memory can do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from driftsim.agents.online import Learner
+from driftsim.agents.rules import Assessment, Rule
+from driftsim.simulator.arrays import Floats
+from driftsim.simulator.protocol import Event, Examples
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a memory is made from."""
+
+    rule: Rule
+    learner: Callable[[list[Event]], Learner]
+    """Makes an empty learner, which reports its tuning and refits to the given list."""
+    rng: np.random.Generator
+    events: list[Event]
+    """What is put here is logged with the next decision."""
+
+
+class Memory(Protocol):
+    """Decides which examples a model holds."""
+
+    @property
+    def max_rows(self) -> int:
+        """The most objects to assess at once."""
+
+    def learn(self, examples: Examples) -> None:
+        """Take in one or more examples."""
+
+    def assess(self, x: Floats) -> Assessment | None:
+        """None until it has had enough examples."""

@@ -1,0 +1,98 @@
+"""One combination of swept values, checked and ready to run anywhere."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from driftsim.agents.settings import Task
+from driftsim.scenarios.schema import Scenario
+from driftsim.simulator.clock import Clock
+from driftsim.simulator.desk import Player
+from driftsim.simulator.engine import simulate
+from driftsim.simulator.errors import InputError
+from driftsim.simulator.log import schema
+from driftsim.simulator.log.writer import UnitWriter
+from driftsim.simulator.plugins import Plugins
+from driftsim.simulator.protocol import Outline
+from driftsim.simulator.seeds import Seeds
+from driftsim.simulator.stream import Stream
+from driftsim.simulator.table import Table
+from driftsim.simulator.totals import action_name
+
+MAX_PAYOFFS = 100_000_000
+"""Batch size times actions: every action's utility is held for a whole batch."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Carries its data and its users' code, so a worker needs no shared disk."""
+
+    scenario: Scenario
+    recorded: Table | None
+    task: Task
+    players: tuple[Player, ...]
+    entry: schema.Cell
+    """What the manifest says of it."""
+    notes: tuple[str, ...]
+
+    @classmethod
+    def prepare(
+        cls, number: int, values: dict[str, Any], scenario: Scenario, recorded: Table | None, plugins: Plugins
+    ) -> "Cell":
+        """Raise InputError for whatever can be known to be wrong before the run."""
+        settings = scenario.stream
+        if scenario.utility.stakes is not None and settings.source != "file":
+            raise InputError('utility.stakes names a column, so it needs stream.source = "file".')
+        stream = Stream(settings, Seeds(scenario.seed), recorded, plugins)
+        classes = stream.sample.classes
+        task = Task(scenario.utility.build(classes, plugins), stream.outline(), plugins)
+        _check_actions(scenario, task.outline, len(task.utility.actions))
+        entry = schema.Cell(
+            cell=number,
+            values=values,
+            scenario=scenario.resolved(),
+            actions=[action_name(action) for action in task.utility.actions],
+            classes=None if classes is None else list(classes),
+            independent=settings.source != "file" or settings.resample is not None,
+            time_unit=stream.clock.unit,
+        )
+        entry["scenario"]["stream"]["batches"] = stream.batches
+        return cls(scenario, recorded, task, _players(scenario, task, stream.clock), entry, stream.sample.notes)
+
+    @property
+    def decisions(self) -> float:
+        """About how many one replication logs."""
+        outline = self.task.outline
+        return (outline.batches or 0) * max(outline.batch_size, 1) * len(self.players)
+
+    def run(self, replication: int, folder: Path) -> Iterator[float]:
+        """Write one unit into `folder`, yielding the share done from time to time."""
+        seeds = Seeds(self.scenario.seed, replication)
+        stream = Stream(self.scenario.stream, seeds, self.recorded, self.task.plugins)
+        if stream.sample.classes != (None if self.entry["classes"] is None else tuple(self.entry["classes"])):
+            raise InputError(f"the source gave other classes in replication {replication} than in replication 0.")
+        writer = UnitWriter(folder, self.entry["cell"], replication)
+        return simulate(stream, self.task.utility, self.players, seeds, writer)
+
+
+def _check_actions(scenario: Scenario, outline: Outline, count: int) -> None:
+    for key, action in [
+        ("default_action", scenario.stream.default_action),
+        *(("revealed_by", action) for action in scenario.stream.revealed_by or ()),
+    ]:
+        if action >= count:
+            raise InputError(f"stream.{key} names the action {action}, but actions run from 0 to {count - 1}.")
+    if max(outline.largest_batch or 0, outline.batch_size + outline.calibration) * count > MAX_PAYOFFS:
+        raise InputError(f"stream.batch_size times the number of actions passes the limit of {MAX_PAYOFFS:,}.")
+
+
+def _players(scenario: Scenario, task: Task, clock: Clock) -> tuple[Player, ...]:
+    players = []
+    for agent in scenario.agents:
+        try:
+            batch, example, refit = map(clock.ticks, (agent.time_per_batch, agent.time_per_example, agent.refit_time))
+            players.append(Player(agent.name, agent.builder(task), batch, example, refit, agent.refit_cost))
+        except InputError as error:
+            raise InputError(f"agents.{agent.name}: {error}") from error
+    return tuple(players)

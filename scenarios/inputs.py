@@ -1,0 +1,74 @@
+"""What a study reads besides its scenario: files, frames, pools and users' code."""
+
+import sys
+from hashlib import file_digest, sha256
+from pathlib import Path
+from typing import Any
+
+from driftsim.scenarios.document import Document
+from driftsim.simulator.errors import InputError
+from driftsim.simulator.files.settings import FileSettings
+from driftsim.simulator.stream import make_pool
+from driftsim.simulator.stream_settings import StreamSettings
+from driftsim.simulator.table import Table
+
+
+class Inputs:
+    """Reads each table once, however many cells use it, and remembers the hashes of what it read."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._tables: dict[str, Table] = {}
+        self._hashes: dict[str, str] = {}
+
+    def recorded(
+        self, stream: StreamSettings, seed: int, classes: bool = False, stakes: str | None = None
+    ) -> Table | None:
+        """The examples that every replication shares, if there are any."""
+        if stream.source == "file":
+            key = repr((stream.model_dump(include=set(FileSettings.model_fields)), classes, stakes))
+            if key not in self._tables:
+                self._tables[key] = self._read(stream, classes, stakes)
+            return self._tables[key]
+        return None if stream.pool is None else make_pool(stream, seed)
+
+    def _read(self, stream: StreamSettings, classes: bool, stakes: str | None) -> Table:
+        from driftsim.simulator.files.load import load_table
+
+        if stream.path is None or stream.target is None:
+            raise InputError(f'stream.{"target" if stream.path else "path"}: source "file" requires this key.')
+        if stream.path in self._document.frames:
+            table = load_table(self._document.frames[stream.path], stream, classes=classes, stakes=stakes)
+            parts = table.x, table.y, table.time, table.stake
+            content = b"".join(part.tobytes() for part in parts if part is not None)
+            self._hashes[f"{stream.path}, as read for table {len(self._tables) + 1}"] = sha256(content).hexdigest()
+            return table
+        path = self._document.folder / Path(stream.path).expanduser()
+        table = load_table(path, stream, classes=classes, stakes=stakes)
+        self._hashes[stream.path] = _file_hash(path)
+        return table
+
+    def hashes(self) -> dict[str, str]:
+        """Of every input so far, by name."""
+        plugins = self._document.plugins
+        modules = {name: sys.modules[name] for name in plugins.named if name in sys.modules} | plugins.modules
+        files = {name: getattr(module, "__file__", None) for name, module in modules.items()}
+        code = {
+            f"module {name}": _file_hash(Path(file)) for name, file in files.items() if file and Path(file).is_file()
+        }
+        objects = {reference: _object_hash(thing) for reference, thing in plugins.adopted.items()}
+        return dict(sorted((self._hashes | code | objects).items()))
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def _object_hash(thing: Any) -> str:
+    import cloudpickle
+
+    try:
+        return sha256(cloudpickle.dumps(thing)).hexdigest()
+    except Exception as error:
+        raise InputError(f"{thing!r} cannot be pickled, so it cannot be stored or sent to a worker: {error}") from error

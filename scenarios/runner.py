@@ -1,0 +1,143 @@
+"""Run a study's units: here, on local workers, or on a Dask cluster."""
+
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import driftsim
+from driftsim.scenarios.cell import Cell
+from driftsim.scenarios.store import Store
+from driftsim.scenarios.study import Study
+from driftsim.simulator.errors import InputError
+from driftsim.simulator.log.reader import unit_name
+from driftsim.simulator.plugins import is_users
+
+WORTH_WORKERS = 6.0
+"""Seconds of work left, from which workers repay their start-up."""
+LARGE_UNIT = 1_000_000
+"""Decisions in a unit that is sure to take longer than that."""
+UNITS_PER_TASK = 5
+
+Unit = tuple[int, int]
+Progress = Callable[[float, int], None]
+"""Gets how many units are done, and how many there are."""
+
+
+def run_units(study: Study, store: Store, jobs: int | None, scheduler: str | None, progress: Progress) -> None:
+    """Run whatever the store lacks. By default, a worker for each core is started if that would save time."""
+    waiting, total = deque(store.missing(study)), len(study.units)
+    progress(total - len(waiting), total)
+    spent, done = 0.0, 0
+    with _one_thread():
+        while waiting and scheduler is None:
+            cell = study.cells[waiting[0][0]]
+            # The first unit also pays for imports, so it says little unless it was slow.
+            slow = spent > 1.5 and spent / done * len(waiting) > WORTH_WORKERS
+            if jobs != 1 and len(waiting) > 1 and (slow or cell.decisions >= LARGE_UNIT):
+                break
+            began, unit = time.perf_counter(), waiting.popleft()
+            for share in cell.run(unit[1], store.staging / unit_name(*unit)):
+                progress(total - len(waiting) - 1 + share, total)
+            store.commit(unit_name(*unit))
+            spent, done = spent + time.perf_counter() - began, done + 1
+    if waiting:
+        for done, name in enumerate(_farm_out(study, waiting, store, jobs, scheduler), total - len(waiting) + 1):
+            store.commit(name)
+            progress(done, total)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _one_thread() -> AbstractContextManager[Any]:
+    """BLAS rounds differently on several threads, and the log must not depend on where a unit ran."""
+    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1)
+    return limit
+
+
+def _farm_out(
+    study: Study, units: Sequence[Unit], store: Store, jobs: int | None, scheduler: str | None
+) -> Iterator[str]:
+    """Yield each unit's name once it is staged."""
+    import joblib
+
+    staging = store.staging if scheduler is None else None
+    size = max(min(UNITS_PER_TASK, len(units) // (8 * (jobs or joblib.cpu_count()))), 1)
+
+    def tasks() -> Iterator[Any]:
+        for number, group in groupby(units, key=lambda unit: unit[0]):
+            parcel, replications = _pack(study.cells[number]), [replication for _, replication in group]
+            for start in range(0, len(replications), size):
+                yield joblib.delayed(_work)(driftsim.__version__, parcel, replications[start : start + size], staging)
+
+    with _backend(scheduler):
+        workers = -1 if scheduler else min(jobs or joblib.cpu_count(), len(units))
+        for names, files in joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)(tasks()):
+            for name, content in files.items():
+                (store.staging / name).parent.mkdir(parents=True, exist_ok=True)
+                (store.staging / name).write_bytes(content)
+            yield from names
+
+
+@contextmanager
+def _backend(scheduler: str | None) -> Iterator[None]:
+    import joblib
+
+    if scheduler is None:
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install driftsim with its `dask` extra.") from None
+    try:
+        client = Client(scheduler, timeout=10)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
+    with client, joblib.parallel_config("dask", wait_for_workers_timeout=120):
+        yield
+
+
+def _pack(cell: Cell) -> bytes:
+    """The cell with its users' code by value, since workers cannot import it."""
+    import cloudpickle
+
+    with ExitStack() as stack:
+        for name in cell.task.plugins.named:
+            if name in sys.modules and is_users(name, sys.modules[name]):
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        try:
+            return bytes(cloudpickle.dumps(cell))
+        except Exception as error:
+            raise InputError(f"your code cannot be sent to workers ({error}). Use --jobs 1.") from error
+
+
+def _work(
+    version: str, parcel: bytes, replications: list[int], staging: Path | None
+) -> tuple[list[str], dict[str, bytes]]:
+    """Run units on a worker. One that cannot reach the staging folder sends the files back."""
+    import pickle
+
+    if version != driftsim.__version__:
+        raise InputError(f"a worker has driftsim {driftsim.__version__}, but this run uses {version}.")
+    cell: Cell = pickle.loads(parcel)
+    names = [unit_name(cell.entry["cell"], replication) for replication in replications]
+    with tempfile.TemporaryDirectory() as scratch, _one_thread():
+        for name, replication in zip(names, replications, strict=True):
+            deque(cell.run(replication, (staging or Path(scratch)) / name), maxlen=0)
+        return names, {
+            path.relative_to(scratch).as_posix(): path.read_bytes() for path in Path(scratch).rglob("*.parquet")
+        }

@@ -13,7 +13,7 @@ MICROSECONDS_A_DAY = 86_400e6
 
 def present(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series:
     """The column's cells, with null for the usual and the declared words for a missing value."""
-    cells = sheet.cells.get_column(column)
+    cells = sheet.cells[column]
     if cells.dtype != pl.String:
         return cells
     codes = {*BLANKS, *(str(code).strip().lower().removesuffix(".0") for code in settings.missing)}
@@ -45,11 +45,7 @@ def read_column(sheet: Sheet, column: str, settings: FileSettings, *, numeric: b
 def read_time(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series:
     """Integer microseconds for dates, or floats for plain numbers. No row may lack one."""
     cells = present(sheet, column, settings)
-    if (
-        settings.date_format
-        or holds_dates(cells)
-        or (time := read_column(sheet, column, settings)).dtype == pl.String
-    ):
+    if settings.date_format or holds_dates(cells) or (time := read_column(sheet, column, settings)).dtype == pl.String:
         time = read_dates(sheet, column, cells, settings.date_format)
     sheet.refuse(column, time.cast(pl.Float64).fill_nan(None).is_null(), "gives the row no time.")
     return time
@@ -57,7 +53,7 @@ def read_time(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series:
 
 def read_feature(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series:
     """Floats or text, with null for NaN too. A date is a number of days since 1970."""
-    if holds_dates(sheet.cells.get_column(column)):
+    if holds_dates(sheet.cells[column]):
         days = read_dates(sheet, column, present(sheet, column, settings), settings.date_format)
         return days / MICROSECONDS_A_DAY
     values = read_column(sheet, column, settings)

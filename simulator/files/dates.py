@@ -63,10 +63,7 @@ def _inferred(sheet: Sheet, column: str, cells: pl.Series) -> pl.Series:
     hyphenated = day.str.replace_all("[-/., ]+", "-")
     readings = {name: _first_fit(hyphenated, formats) for name, formats in READINGS.items()}
     # Nearly every 31/01/24 could be in 2031. That reading competes only if it packs the dates closer.
-    spans = {
-        name: stamps.to_frame("t").select(pl.max("t") - pl.min("t")).item()
-        for name, stamps in readings.items()
-    }
+    spans = {name: stamps.to_frame("t").select(pl.max("t") - pl.min("t")).item() for name, stamps in readings.items()}
     fewest = min(stamps.null_count() for stamps in readings.values())
     best, *rivals = (name for name, stamps in readings.items() if stamps.null_count() == fewest)
     stamps = readings[best] + within_day

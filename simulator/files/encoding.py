@@ -58,9 +58,7 @@ def _one_hot(name: str, values: pl.Series) -> list[tuple[int, str, pl.Series]]:
     indicators = {f"{name}={category}": values == category for category in own}
     if (other := ~values.is_in(own.implode())).any():
         indicators[f"{name} (other)"] = other
-    return [
-        (hot.arg_max() or 0, label, hot.fill_null(False).cast(pl.UInt8)) for label, hot in indicators.items()
-    ]
+    return [(hot.arg_max() or 0, label, hot.fill_null(False).cast(pl.UInt8)) for label, hot in indicators.items()]
 
 
 def _imputed(values: pl.Series) -> pl.Series:

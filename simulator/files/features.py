@@ -21,7 +21,7 @@ def choose_features(
     """The typed feature columns, and notes on those left out. Columns named in `features` all stay."""
     dropped = {sheet.find(name, "drop") for name in settings.drop}
     if settings.features is None:
-        names = [name for name in sheet.cells.columns if name not in (target, time)]
+        names = [name for name in sheet.cells if name not in (target, time)]
     else:
         names = [sheet.find(name, "features") for name in settings.features]
         if target in names:
@@ -32,7 +32,7 @@ def choose_features(
         if name in dropped:
             continue
         optional = settings.features is None and name != stakes
-        if optional and holds_dates(sheet.cells.get_column(name)):
+        if optional and holds_dates(sheet.cells[name]):
             left_out["dates or times"].append(name)
         elif not (values := read_feature(sheet, name, settings)).count():
             left_out["empty"].append(name)

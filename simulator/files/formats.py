@@ -59,10 +59,10 @@ def _from_frame(frame: pl.DataFrame, source: str) -> Sheet:
         raise InputError(f"{source} has no rows of data.")
     if frame.width > MOST_COLUMNS:
         raise InputError(f"{source} has {frame.width:,} columns, and the limit is {MOST_COLUMNS:,}.")
-    cells = {column.name: plain for column in frame if (plain := _plain(column)) is not None}
+    cells = {column.name: plain for column in frame if (plain := _plain(column.alias(""))) is not None}
     odd = [name for name in frame.columns if name not in cells]
     notes = (f"Ignored {listed(odd)}: not numbers, text or dates.",) if odd else ()
-    return Sheet(source, pl.DataFrame(cells), pl.int_range(1, len(frame) + 1, eager=True), notes=notes)
+    return Sheet(source, cells, pl.int_range(1, len(frame) + 1, eager=True), notes=notes)
 
 
 def _plain(column: pl.Series) -> pl.Series | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import polars as pl
 
@@ -46,16 +47,13 @@ def find_table(grid: Grid, source: str, settings: FileSettings) -> Sheet:
             )
     if short := int((written < width).sum()):
         notes.append(
-            f"Padded {counted(short, 'short row')} with empty cells, "
-            f"first at line {lines.filter(written < width)[0]}."
+            f"Padded {counted(short, 'short row')} with empty cells, first at line {lines.filter(written < width)[0]}."
         )
     names = _names(rows[top][:width] if has_header else [None] * width)
     header = dict(zip(names, rows[top], strict=False)) if has_header else {}
-    named = {
-        name: column for name, column in zip(names, cells, strict=False) if header.get(name) or column.count()
-    }
-    sheet = Sheet(source, pl.DataFrame(named), lines, grid.separator, tuple(notes))
-    if sheet.cells.is_empty():
+    named = {name: column for name, column in zip(names, cells, strict=False) if header.get(name) or column.count()}
+    sheet = Sheet(source, named, lines, grid.separator, tuple(notes))
+    if lines.is_empty():
         raise InputError(f"{source} has no rows of data.")
     return _without_summaries(sheet, [header.get(name) for name in named])
 
@@ -87,9 +85,7 @@ def _top(rows: list[Row], widths: list[int], width: int, settings: FileSettings)
     first, rest = rows[top], rows[top + 1 :]
     if evidence := values(tuple(first[column] for column in numeric)):
         # pandas names an array's columns 0, 1, 2...
-        numbered = [cell for cell in first if cell] == [
-            str(number) for number in range(sum(map(bool, first)))
-        ]
+        numbered = [cell for cell in first if cell] == [str(number) for number in range(sum(map(bool, first)))]
         fractions = any("." in (cell or "") for row in rest for cell in row)
         return top, 2 * sum(evidence) < len(evidence) or (numbered and fractions and len(evidence) > 2)
     # All is text. A header names each column once, where categories come round again.
@@ -133,15 +129,15 @@ def _names(header: Row | list[None]) -> list[str]:
 
 def _without_summaries(sheet: Sheet, header: list[str | None]) -> Sheet:
     """Drop the header where joined files repeat it, and a last row of totals or a closing code fence."""
-    skip = pl.repeat(any(header), len(sheet.cells), eager=True)
-    for column, name in zip(sheet.cells, header, strict=True):
+    skip = pl.repeat(any(header), len(sheet.places), eager=True)
+    for column, name in zip(sheet.cells.values(), header, strict=True):
         if skip.any():
             skip &= column.eq_missing(pl.Series([name], dtype=pl.String))
-    label = next(column for column in sheet.cells if column[-1] is not None)
+    label = next(column for column in sheet.cells.values() if column[-1] is not None)
     if label[-1] == "```" or (re.match(TOTAL, label[-1]) and (label == label[-1]).sum() == 1):
         skip[-1] = True
     if not skip.any():
         return sheet
     lines = ", ".join(map(str, sheet.places.filter(skip).head(12)))
     note = f"Skipped {counted(int(skip.sum()), 'row')} of totals or repeated headings (line {lines})."
-    return Sheet(sheet.source, sheet.cells, sheet.places, sheet.separator, (*sheet.notes, note)).take(~skip)
+    return replace(sheet, notes=(*sheet.notes, note)).take(~skip)

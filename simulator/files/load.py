@@ -18,9 +18,7 @@ from driftsim.simulator.table import Table
 MOST_CLASSES = 100
 
 
-def load_table(
-    source: Source, settings: FileSettings, *, classes: bool = False, stakes: str | None = None
-) -> Table:
+def load_table(source: Source, settings: FileSettings, *, classes: bool = False, stakes: str | None = None) -> Table:
     """Read `source` into examples in stream order, or raise InputError.
 
     A text target is read as classes, and so is a numeric one if `classes` is set. `stakes` names a column
@@ -35,7 +33,7 @@ def load_with_leaks(
     """As `load_table`, and the columns that were left out because they reproduce the target."""
     sheet = open_sheet(source, settings)
     if settings.target is None:
-        raise InputError(f"Name the column of labels in `target`. {suggest('', sheet.cells.columns)}")
+        raise InputError(f"Name the column of labels in `target`. {suggest('', sheet.cells)}")
     target = sheet.find(settings.target, "target")
     time = None if settings.time is None else sheet.find(settings.time, "time")
     stakes = None if stakes is None else sheet.find(stakes, "stakes")
@@ -91,7 +89,7 @@ def load_with_leaks(
 
 def _labels(sheet: Sheet, target: str, settings: FileSettings) -> pl.Series:
     """The target as floats or text, with null where it is missing."""
-    cells = sheet.cells.get_column(target)
+    cells = sheet.cells[target]
     if holds_dates(cells):
         raise InputError(f"{sheet.source}: the target {target!r} holds dates, not numbers or classes.")
     labels = read_column(sheet, target, settings)

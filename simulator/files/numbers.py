@@ -18,8 +18,8 @@ def read_numbers(
     cells = cells.cast(pl.String)
     plain = cells.cast(pl.Float64, strict=False)
     if plain.count() == cells.count() and decimal != ",":
-        dotted = cells.filter(cells.str.contains(".", literal=True))
-        if decimal == "." or dotted.is_empty() or not dotted.head(1000).str.contains(OPEN).all():
+        dotted = cells.gather(cells.str.contains(".", literal=True).arg_true().head(1000))
+        if decimal == "." or dotted.is_empty() or not dotted.str.contains(OPEN).all():
             return plain
 
     distinct = cells.drop_nulls().unique()
@@ -75,13 +75,11 @@ def _mark_elsewhere(sheet: Sheet, distinct: pl.Series) -> str:
     pointed = not distinct.str.contains(",", literal=True).any()
     if pointed and sheet.separator in (",", None):
         return "."
-    texts = [column.head(2000) for column in sheet.cells if column.dtype == pl.String]
+    texts = [column.head(2000) for column in sheet.cells.values() if column.dtype == pl.String]
     cells = pl.concat([distinct, *texts])
     cells = cells.filter(~cells.str.contains(OPEN))
     marks = [
-        mark
-        for mark in ".,"
-        if cells.str.contains(rf"^[-+]?[\d.,]*\d[{mark}](\d\d?|\d{{4,}})$|^-?0[{mark}]\d+$").any()
+        mark for mark in ".," if cells.str.contains(rf"^[-+]?[\d.,]*\d[{mark}](\d\d?|\d{{4,}})$|^-?0[{mark}]\d+$").any()
     ]
     if len(marks) == 1:
         return marks[0]

@@ -18,7 +18,8 @@ class Sheet:
     """Cells are trimmed text, floats or datetimes. An empty cell is null."""
 
     source: str
-    cells: pl.DataFrame
+    cells: dict[str, pl.Series]
+    """Each column by name. The series do not bear these names, as Polars takes some for patterns."""
     places: pl.Series
     """Each row's number in the source, from 1."""
     separator: str | None = None
@@ -32,7 +33,7 @@ class Sheet:
 
     def find(self, name: str, key: str) -> str:
         """The column that the setting `key` means by `name`, in any letter case or by position."""
-        columns = self.cells.columns
+        columns = self.cells
         if name in columns:
             return name
         for spelling in (fold(name), f"column_{name.strip()}"):
@@ -40,14 +41,17 @@ class Sheet:
             if len(matches) == 1:
                 return matches[0]
         raise InputError(
-            f"{self.source} has no column {name!r} for `{key}`. "
-            + " ".join([suggest(name, columns), *self.notes])
+            f"{self.source} has no column {name!r} for `{key}`. " + " ".join([suggest(name, columns), *self.notes])
         )
 
     def take(self, rows: pl.Series) -> Self:
         """The rows that a mask or a series of indices selects."""
         rows = rows.arg_true() if rows.dtype == pl.Boolean else rows
-        return replace(self, cells=self.cells[rows], places=self.places.gather(rows))
+        return replace(
+            self,
+            cells={name: column.gather(rows) for name, column in self.cells.items()},
+            places=self.places.gather(rows),
+        )
 
     def refuse(self, column: str, bad: pl.Series, problem: str) -> None:
         """Raise for the first row of the source at which `bad` holds. `problem` follows the cell's value."""
@@ -55,7 +59,7 @@ class Sheet:
             return
         row = self.places.index_of(self.places.filter(bad).min())
         assert row is not None
-        value = self.cells.get_column(column)[row]
+        value = self.cells[column][row]
         shown = "an empty cell" if value is None else repr(str(value)[:60])
         place = f"{self.source}, {self.unit} {self.places[row]}, column {column!r}"
         raise InputError(f"{place}: {shown} {problem}")

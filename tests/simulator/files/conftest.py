@@ -13,8 +13,6 @@ def load(tmp_path):
             path = tmp_path / "data.csv"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
             content = path
-        return load_table(
-            content, FileSettings(**{"target": "y", **settings}), classes=classes, stakes=stakes
-        )
+        return load_table(content, FileSettings(**{"target": "y", **settings}), classes=classes, stakes=stakes)
 
     return load

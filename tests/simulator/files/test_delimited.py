@@ -56,10 +56,7 @@ def test_saved_forms_agree(load, name):
     assert table.features == ("Temp °C", "Town=Zürich", "Town=New York", "Town=Málaga")
     assert table.x.tolist() == [[-1.5, 1, 0, 0], [2.25, 0, 1, 0], [0.5, 1, 0, 0], [7, 0, 0, 1]]
     assert table.y.tolist() == [1200.5, 80, 95.25, 3]
-    assert (
-        table.time.tolist()
-        == np.arange("2024-01-13", "2024-01-17", 86_400_000_000, "M8[us]").view("i8").tolist()
-    )
+    assert table.time.tolist() == np.arange("2024-01-13", "2024-01-17", 86_400_000_000, "M8[us]").view("i8").tolist()
 
 
 def test_utf8_among_many_numbers_is_not_taken_for_windows_1252(load):

@@ -25,7 +25,7 @@ def test_a_first_row_of_text_is_kept(load):
 
 
 def test_a_value_is_not_taken_for_the_targets_name(load):
-    with pytest.raises(InputError, match="no column 'p'.*column_1"):
+    with pytest.raises(InputError, match=r"no column 'p'.*column_1"):
         load("p,x\ne,b\ne,x\np,s\n", target="p")
 
 
@@ -40,7 +40,7 @@ def test_numbers_can_name_columns(load):
 
 
 def test_a_misspelt_column_gets_a_suggestion(load):
-    with pytest.raises(InputError, match="'salse' for `target`. Did you mean 'Sales'"):
+    with pytest.raises(InputError, match=r"'salse' for `target`. Did you mean 'Sales'"):
         load("Report\na,Sales\n1,2\n3,4\n", target="salse")
 
 

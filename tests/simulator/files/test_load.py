@@ -33,6 +33,11 @@ def test_frames_and_files_agree(load, tmp_path, form):
     assert table.time[0] == 1_704_067_200_000_000
 
 
+@pytest.mark.parametrize("name", ["*", "^a$", "a.b", "x[0]"])
+def test_a_name_is_no_pattern(load, name):
+    assert load(pl.DataFrame({name: [4, None, 2], "y": [1, 2, 3]})).features == (name,)
+
+
 def test_a_missing_file_gets_a_suggestion(load, tmp_path):
     (tmp_path / "sales.csv").touch()
     with pytest.raises(InputError, match=r"sale\.csv does not exist. Did you mean 'sales\.csv'"):
@@ -135,9 +140,7 @@ OPTIONS = st.fixed_dictionaries(
 )
 
 
-@settings(
-    max_examples=500, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
+@settings(max_examples=500, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(content=GRIDS | st.binary(), options=OPTIONS)
 def test_any_bytes_give_a_table_or_an_input_error(load, content, options):
     with suppress(InputError):

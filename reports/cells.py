@@ -1,0 +1,84 @@
+"""One cell of a run, with a log that lists only its own files."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+
+from driftsim.simulator.log.reader import Log
+from driftsim.simulator.log.schema import Cell
+
+MEASURES = ("utility", "regret", "expected_regret")
+
+
+@dataclass(frozen=True)
+class CellLog:
+    """The finished replications of one cell."""
+
+    log: Log
+    cell: Cell
+
+    @property
+    def number(self) -> int:
+        return self.cell["cell"]
+
+    @property
+    def label(self) -> str:
+        """Its swept values, as one line."""
+        return ", ".join(f"{key} = {value_text(value)}" for key, value in self.cell["values"].items())
+
+    @property
+    def replications(self) -> int:
+        return len(self.log.units)
+
+    @property
+    def paired(self) -> bool:
+        """Whether replications are independent samples. If not, uncertainty is judged along the stream."""
+        return self.cell["independent"] and self.replications > 1
+
+    @cached_property
+    def agents(self) -> dict[str, dict[str, Any]]:
+        """Each agent's settings by name, in the scenario's order."""
+        return {agent["name"]: agent for agent in self.cell["scenario"]["agents"]}
+
+    @cached_property
+    def totals(self) -> pl.DataFrame:
+        """Its totals in order of replication, with a Boolean `failed` in place of the long texts."""
+        kept = ("replication", "agent", "role", "decisions", *MEASURES, "seconds")
+        return self.log.scan("totals").select(*kept, failed=pl.col("error").is_not_null()).collect()
+
+    @cached_property
+    def failures(self) -> dict[str, int]:
+        """For each agent that failed, in how many replications."""
+        return dict(self.totals.filter("failed").group_by("agent", maintain_order=True).len().rows())
+
+    @property
+    def finishers(self) -> list[str]:
+        """The agents that never failed. The others' partial sums compare with nothing."""
+        return [name for name in self.agents if name not in self.failures]
+
+    @cached_property
+    def measure(self) -> str:
+        """The column to rank on."""
+        return "expected_regret" if self.totals["expected_regret"].is_not_null().any() else "regret"
+
+    def decisions(self) -> pl.LazyFrame:
+        """The decisions of the agents that never failed."""
+        decisions = self.log.scan("decisions")
+        return decisions.filter(~pl.col("agent").is_in(list(self.failures))) if self.failures else decisions
+
+    def events(self, *kinds: str) -> pl.LazyFrame:
+        return self.log.scan("events").filter(pl.col("kind").is_in(kinds))
+
+
+def cell_logs(log: Log) -> list[CellLog]:
+    """The cells that have a finished replication, in order."""
+    by_cell = groupby(log.units, lambda unit: int(unit.partition("-")[0]))
+    return [CellLog(replace(log, units=tuple(units)), log.manifest["cells"][n]) for n, units in by_cell]
+
+
+def value_text(value: Any) -> str:
+    """A swept value as a scenario would spell it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

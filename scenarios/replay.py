@@ -5,22 +5,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from driftsim.simulator.arrays import Floats, Ints
+from driftsim.simulator.clock import microseconds
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.files.load import load_with_leaks
 from driftsim.simulator.files.settings import FileSettings
 from driftsim.simulator.files.sheet import counted, listed
+from driftsim.simulator.settings import parse
 
 FEWEST_ROWS = 10
 MOST_ACTIONS = 40
 # Up to this many rows, agents can afford to hold every example.
 SHORT_FILE = 3_000
 WINDOW = 1_000
-SECONDS = {"1s": 1, "1m": 60, "10m": 600, "1h": 3_600, "6h": 21_600} | {
-    f"{days}d": days * 86_400 for days in (1, 7, 30, 365)
-}
+DURATIONS = ("1s", "1m", "10m", "1h", "6h", "1d", "1w", "30d", "365d")
 
 
 def draft(
@@ -32,7 +31,7 @@ def draft(
     """
     given = {"path": str(file.absolute()), "target": target, "drop": drop, "time": time}
     given |= {key: value for key, value in stream_overrides.items() if key in FileSettings.model_fields}
-    settings = _validated(given)
+    settings = parse(FileSettings, given, "stream")
     table, leaks = load_with_leaks(Path(settings.path or file), settings)
     rows = len(table.y)
     if rows < FEWEST_ROWS:
@@ -46,7 +45,8 @@ def draft(
     utility, on_utility = _newsvendor(table.y) if classes is None else _class_table(classes)
 
     warmup = min(max(rows // 10, min(rows // 3, 50)), WINDOW)
-    batch_size, on_batches = _batches(rows - warmup, None if table.time is None else table.time[warmup:])
+    paced = "interval" in stream_overrides
+    batch_size, on_batches = _batches(rows - warmup, None if table.time is None or paced else table.time[warmup:])
     agents, on_agents = _agents(rows, real=classes is None)
 
     stream = {"source": "file", **settings.model_dump(exclude_defaults=True)}
@@ -54,7 +54,7 @@ def draft(
         stream["drop"] = [*settings.drop, *leaks]
     stream |= {"warmup": warmup, "batch_size": batch_size}
     on_stream = {
-        "time": "" if time else "Rows keep the file's order. Use --time to order them by a column.",
+        "time": "" if settings.time else "Rows keep the file's order. Use --time to order them by a column.",
         "warmup": f"Agents learn from the first {warmup:,} of {rows:,} rows before they decide.",
         "batch_size": on_batches,
         "label_delay": "A batch's labels arrive before the next batch. Set `label_delay` if yours come later.",
@@ -62,14 +62,6 @@ def draft(
     assumed = [sentence for key, sentence in on_stream.items() if sentence and key not in stream_overrides]
     scenario = {"seed": 0, "replications": 1, "stream": stream, "utility": utility, "agents": agents}
     return scenario, [*table.notes, on_utility, *assumed, on_agents]
-
-
-def _validated(given: dict[str, Any]) -> FileSettings:
-    try:
-        return FileSettings.model_validate(given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"stream.{problem['loc'][0]}: {problem['msg']}, not {problem['input']!r}.") from None
 
 
 def _newsvendor(y: Floats) -> tuple[dict[str, Any], str]:
@@ -98,10 +90,10 @@ def _class_table(classes: tuple[str, ...]) -> tuple[dict[str, Any], str]:
 
 def _batches(rows: int, time: Ints | None) -> tuple[int | str, str]:
     """The shortest round duration that suits the rows' pace, or else a number of rows."""
-    if time is not None and (gaps := np.diff(np.unique(time)) / 1e6).size:
+    if time is not None and (gaps := np.diff(np.unique(time))).size:
         span = gaps.sum()
-        for name, seconds in SECONDS.items():
-            if seconds >= np.median(gaps) and 10 <= span / seconds <= min(1_000, 2 * rows):
+        for name in DURATIONS:
+            if (length := microseconds(name)) >= np.median(gaps) and 10 <= span / length <= min(1_000, 2 * rows):
                 return name, f"Each batch holds the rows of {name}."
     size = math.ceil(rows / 200)
     return size, f"Each batch holds {counted(size, 'row')}."
@@ -118,11 +110,11 @@ def _agents(rows: int, *, real: bool) -> tuple[list[dict[str, Any]], str]:
         {"name": "point", "kind": "ppdm", "model": "ridge", "memory": held},
         {"name": "bayes", "kind": "bdt", "model": "bayesian-ridge" if real else "ridge", "memory": held},
         {"name": "conformal", **conformal, "model": "ridge", "memory": held},
-        {"name": "conformal-adaptive", **conformal, "model": "ridge", "memory": "adaptive"},
+        {"name": "conformal-recent", **conformal, "model": "ridge", "memory": {"window": max(window // 4, 10)}},
         {"name": "conformal-knn", **conformal, "model": "knn", "memory": held},
     ]
     memory = "every example" if short else f"the last {window:,} examples"
     return (
         agents,
-        f"Five agents are compared. One chooses how much to remember, and the others hold {memory}.",
+        f"Five agents are compared. One has a short memory, and the others hold {memory}.",
     )

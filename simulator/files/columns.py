@@ -2,13 +2,12 @@
 
 import polars as pl
 
+from driftsim.simulator.clock import DAY
 from driftsim.simulator.files.dates import holds_dates, read_dates
 from driftsim.simulator.files.numbers import read_numbers
 from driftsim.simulator.files.settings import FileSettings
 from driftsim.simulator.files.sheet import BLANKS, Sheet, without
 from driftsim.simulator.settings import LARGEST
-
-MICROSECONDS_A_DAY = 86_400e6
 
 
 def present(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series:
@@ -55,6 +54,6 @@ def read_feature(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series
     """Floats or text, with null for NaN too. A date is a number of days since 1970."""
     if holds_dates(sheet.cells[column]):
         days = read_dates(sheet, column, present(sheet, column, settings), settings.date_format)
-        return days / MICROSECONDS_A_DAY
+        return days / DAY
     values = read_column(sheet, column, settings)
     return values if values.dtype == pl.String else values.fill_nan(None)

@@ -4,7 +4,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftsim.simulator.errors import InputError
@@ -140,7 +140,7 @@ OPTIONS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=500, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=500)
 @given(content=GRIDS | st.binary(), options=OPTIONS)
 def test_any_bytes_give_a_table_or_an_input_error(load, content, options):
     with suppress(InputError):

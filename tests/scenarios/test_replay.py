@@ -1,0 +1,84 @@
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from driftsim.scenarios.replay import draft
+from driftsim.scenarios.schema import Scenario
+from driftsim.simulator.errors import InputError
+
+
+@pytest.fixture
+def drafted(tmp_path):
+    """Draft a scenario for these labels, one feature and any further columns."""
+
+    def drafted(y, *, time=None, overrides=None, **columns):
+        x = np.random.default_rng(0).normal(size=len(y))
+        pl.DataFrame({"x": x, **columns, "y": y}).write_csv(tmp_path / "data.csv")
+        scenario, assumed = draft(tmp_path / "data.csv", "y", [], time, overrides or {})
+        Scenario.parse(scenario)
+        return scenario, " ".join(assumed)
+
+    return drafted
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-6, 0), (1e30, 0), (0.1, 1e6), (1000, -5000)])
+def test_actions_span_the_labels_finely(drafted, scale, shift):
+    y = np.random.default_rng(1).uniform(size=200) * scale + shift
+    actions = drafted(y)[0]["utility"]["actions"]
+    assert 15 <= len(actions) <= 43
+    assert np.abs(y[:, None] - np.array(actions, dtype=float)).min(axis=1).max() < scale / 20
+
+
+def test_counts_get_whole_actions(drafted):
+    assert drafted([0, 3, 1, 2, 4] * 10)[0]["utility"]["actions"] == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [-1.0, 1.0], ["no", "yes"], ["a", "b", "c"]])
+def test_classes_get_a_table(drafted, labels):
+    scenario, _ = drafted(labels * 20)
+    assert scenario["utility"]["classes"] == [str(label).removesuffix(".0") for label in labels]
+    assert "cpdm-v2" not in {agent["kind"] for agent in scenario["agents"]}
+
+
+def test_leaks_are_dropped_and_named(drafted):
+    a, b = np.random.default_rng(1).integers(100, size=(2, 50))
+    scenario, assumed = drafted(a + b, a=a, b=b)
+    assert scenario["stream"]["drop"] == ["a", "b"]
+    assert "'a', 'b'" in assumed
+
+
+@pytest.mark.parametrize(("hours", "batch_size"), [(1, "1h"), (24, "1d"), (168, "1w")])
+def test_batches_follow_the_pace_of_the_rows(drafted, hours, batch_size):
+    when = [datetime(2024, 1, 1) + timedelta(hours=hours * row) for row in range(100)]
+    assert drafted(np.arange(100) % 7, time="when", when=when)[0]["stream"]["batch_size"] == batch_size
+
+
+def test_overrides_apply_to_the_reading(drafted):
+    scenario, assumed = drafted([-200, 3, 1, 2] * 10, overrides={"missing": [-200]})
+    assert scenario["utility"]["actions"] == [1, 2, 3]
+    assert "Skipped 10 rows" in assumed
+    with pytest.raises(InputError, match=r"stream\.header"):
+        drafted(range(20), overrides={"header": "no"})
+
+
+@pytest.mark.parametrize(("y", "message"), [([1, 2, 3], "3 labelled rows"), (["a"] * 20, "always 'a'")])
+def test_files_with_nothing_to_compare_are_refused(drafted, y, message):
+    with pytest.raises(InputError, match=message):
+        drafted(y)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "rows"),
+    [
+        ("hour.csv", ["--target", "cnt"], 17_379),
+        ("SeoulBikeData.csv", ["--target", "Rented Bike Count", "--time", "Date"], 8_760),
+        ("agaricus-lepiota.data", ["--target", "column_1"], 8_124),
+    ],
+)
+def test_real_files_replay_to_their_last_row(cli, tmp_path, shared_data, name, arguments, rows):
+    done = cli("replay", shared_data / name, *arguments, "--out", "run", "--no-report")
+    assert done.returncode == 0, done.stderr
+    last = pl.read_parquet(tmp_path / "run/decisions/**/*.parquet").group_by("agent").agg(pl.max("example"))
+    assert last["example"].to_list() == [rows - 1] * 5

@@ -57,7 +57,7 @@ class Result:
 
     def failure_lines(self) -> list[str]:
         """A sentence for each agent that failed."""
-        if not self.summary["failed"].any():
+        if not self.summary["failed"].sum():
             return []
         agents = self.failures.group_by("agent", maintain_order=True).agg(pl.len(), pl.col("error").first())
         return [

@@ -18,6 +18,8 @@ FEWEST_ROWS = 10
 MOST_ACTIONS = 40
 # Up to this many rows, agents can afford to hold every example.
 SHORT_FILE = 3_000
+# Beyond this many, online conformal distributions and searches for neighbours take too long.
+LONG_FILE = 40_000
 WINDOW = 1_000
 DURATIONS = ("1s", "1m", "10m", "1h", "6h", "1d", "1w", "30d", "365d")
 
@@ -47,7 +49,7 @@ def draft(
     warmup = min(max(rows // 10, min(rows // 3, 50)), WINDOW)
     paced = "interval" in stream_overrides
     batch_size, on_batches = _batches(rows - warmup, None if table.time is None or paced else table.time[warmup:])
-    agents, on_agents = _agents(rows, real=classes is None)
+    agents, on_agents = _agents(rows, len(classes or ()))
 
     stream = {"source": "file", **settings.model_dump(exclude_defaults=True)}
     if leaks:
@@ -94,27 +96,25 @@ def _batches(rows: int, time: Ints | None) -> tuple[int | str, str]:
         span = gaps.sum()
         for name in DURATIONS:
             if (length := microseconds(name)) >= np.median(gaps) and 10 <= span / length <= min(1_000, 2 * rows):
-                return name, f"Each batch holds the rows of {name}."
+                return name, f"Each batch holds the rows of one period of {name}."
     size = math.ceil(rows / 200)
     return size, f"Each batch holds {counted(size, 'row')}."
 
 
-def _agents(rows: int, *, real: bool) -> tuple[list[dict[str, Any]], str]:
-    """Three decision rules on one model, then other memories and another model under the conformal rule."""
-    short = rows <= SHORT_FILE
-    window = min(max(rows // 5, 10), WINDOW)
-    recent = {"window": window}
-    conformal = {"kind": "cpdm-v2" if real else "cpdm-v1", "setting": "online" if short else "inductive"}
-    held = "all" if short else recent
+def _agents(rows: int, classes: int) -> tuple[list[dict[str, Any]], str]:
+    """Three decision rules on one model, then another memory and another model under the conformal rule."""
+    real, long = not classes, rows > LONG_FILE
+    held = "all" if rows <= SHORT_FILE else {"window": WINDOW}
+    recent = {"window": max(min(rows, WINDOW) // 4, 5)}
+    conformal = {"kind": "cpdm-v2" if real else "cpdm-v1", "setting": "inductive" if long else "online"}
     agents: list[dict[str, Any]] = [
         {"name": "point", "kind": "ppdm", "model": "ridge", "memory": held},
         {"name": "bayes", "kind": "bdt", "model": "bayesian-ridge" if real else "ridge", "memory": held},
         {"name": "conformal", **conformal, "model": "ridge", "memory": held},
-        {"name": "conformal-recent", **conformal, "model": "ridge", "memory": {"window": max(window // 4, 10)}},
-        {"name": "conformal-knn", **conformal, "model": "knn", "memory": held},
+        {"name": "conformal-recent", **conformal, "model": "ridge", "memory": recent},
     ]
-    memory = "every example" if short else f"the last {window:,} examples"
-    return (
-        agents,
-        f"Five agents are compared. One has a short memory, and the others hold {memory}.",
-    )
+    # cpdm-v1 has a forecast for each action, and so for each class.
+    if rows * max(classes // 2, 1) <= LONG_FILE:
+        agents.append({"name": "conformal-knn", **conformal, "model": "knn", "memory": held})
+    memory = "every example" if held == "all" else f"the last {WINDOW:,} examples"
+    return agents, f"{len(agents)} agents are compared. One has a shorter memory, and the others hold {memory}."

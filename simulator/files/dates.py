@@ -5,9 +5,10 @@ import polars as pl
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.files.sheet import Sheet, without
 
-MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
+WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
 # How a date or a time of day starts, in any letter case.
-DATE = (
+DATE = WEEKDAY + (
     r"(?:\d{1,4}[-/]\d{1,2}[-/]\d{1,4}|\d{1,4}\.\d{1,2}\.\d{2,4}|\d{4}[-/][01]\d$|\d{1,2}:\d\d"
     rf"|(?:\d{{1,2}}[-. ]+)?{MONTH}[-., ]+\d)"
 )
@@ -60,7 +61,7 @@ def _inferred(sheet: Sheet, column: str, cells: pl.Series) -> pl.Series:
     if (day == "").all():
         return without(within_day, cells.is_null())
 
-    hyphenated = day.str.replace_all("[-/., ]+", "-")
+    hyphenated = day.str.replace(f"(?i)^{WEEKDAY}", "").str.replace_all("[-/., ]+", "-")
     readings = {name: _first_fit(hyphenated, formats) for name, formats in READINGS.items()}
     # Nearly every 31/01/24 could be in 2031. That reading competes only if it packs the dates closer.
     spans = {name: stamps.to_frame("t").select(pl.max("t") - pl.min("t")).item() for name, stamps in readings.items()}

@@ -45,10 +45,9 @@ def find_table(grid: Grid, source: str, settings: FileSettings) -> Sheet:
                 f"{source}, line {lines[row]}: {written[row]} cells, but the table has {width} columns. "
                 f"Put quotes round any cell that holds {grid.separator!r}."
             )
-    if short := int((written < width).sum()):
-        notes.append(
-            f"Padded {counted(short, 'short row')} with empty cells, first at line {lines.filter(written < width)[0]}."
-        )
+    last = max(column for column, cell in enumerate(rows[top]) if cell)
+    if len(short := lines.filter(written <= last)):
+        notes.append(f"Padded {counted(len(short), 'short row')} with empty cells, first at line {short[0]}.")
     names = _names(rows[top][:width] if has_header else [None] * width)
     header = dict(zip(names, rows[top], strict=False)) if has_header else {}
     named = {name: column for name, column in zip(names, cells, strict=False) if header.get(name) or column.count()}

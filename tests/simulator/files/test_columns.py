@@ -56,11 +56,16 @@ def test_three_decimals_need_no_option_between_commas(load):
         "31.01.24 15:04",
         "1/31/2024 3:04 PM",
         "31 Jan 2024 15:04",
+        "Wed, 31 Jan 2024 15:04:00 GMT",
         "January 31, 2024 3:04 pm",
     ],
 )
 def test_forms_of_a_date(load, cell):
     assert load(column(cell), time="a").time[0] == datetime(2024, 1, 31, 15, 4, tzinfo=UTC).timestamp() * 1e6
+
+
+def test_a_word_that_starts_like_a_month_is_no_date(load):
+    assert load(column("Market 1", "Market 2")).features == ("a=Market 1", "a=Market 2")
 
 
 def test_a_word_among_dates_is_an_error(load):

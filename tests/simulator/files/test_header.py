@@ -44,5 +44,9 @@ def test_a_misspelt_column_gets_a_suggestion(load):
         load("Report\na,Sales\n1,2\n3,4\n", target="salse")
 
 
+def test_short_rows_are_padded_openly(load):
+    assert load("y,a,\n1,2\n3\n5,6\n").notes[0] == "Padded 1 short row with empty cells, first at line 3."
+
+
 def test_a_repeated_name_loses_no_column(load):
     assert load("a,a,y\n1,5,2\n7,3,4\n").x.tolist() == [[1, 5], [7, 3]]

@@ -65,7 +65,7 @@ class Sheet:
 
     def column(self, name: str, fill: float = np.nan) -> Floats:
         if name not in self._columns:
-            self._columns[name] = np.full(len(self._y), fill)
+            self._columns[name] = np.full(len(self._y), fill, dtype=float)
         return self._columns[name]
 
     def enter_actions(self, rows: slice, actions: Any) -> None:

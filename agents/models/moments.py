@@ -16,7 +16,8 @@ class Moments:
     def __init__(self, centred: bool = True) -> None:
         self._centred = centred
         self._held = Fifo()
-        self._origin = self.origin = self.gram = np.empty(0)
+        self.origin: Floats = np.empty(0)
+        self.gram: Floats = np.empty(0)
 
     def add(self, x: Floats, y: Floats, forget: int) -> None:
         rows = np.empty((len(x), 1 + x.shape[1] + y.shape[1]))

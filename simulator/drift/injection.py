@@ -22,9 +22,10 @@ def inject(table: Table, batch: Ints, drifts: Sequence[Scheduled]) -> Table:
         if not strength.any():
             continue
         if item.drift.kind == "covariate":
-            table = table.take(_favour(_standardised(table.x @ _direction(original.x, item.rng)), strength, item.rng))
+            direction = _direction(original.x, item.rng)
+            table = table.take(_favour(_standardised(table.x @ direction, original.x @ direction), strength, item.rng))
         elif item.drift.kind == "label":
-            table = table.take(_favour(_standardised(table.y), strength, item.rng))
+            table = table.take(_favour(_standardised(table.y, original.y), strength, item.rng))
         else:
             change = _concept if item.drift.kind == "concept" else _noise
             table = replace(table, y=change(table, original, strength, item))
@@ -32,8 +33,9 @@ def inject(table: Table, batch: Ints, drifts: Sequence[Scheduled]) -> Table:
     return table
 
 
-def _standardised(values: Floats) -> Floats:
-    return np.asarray((values - values.mean()) / (values.std() or 1.0))
+def _standardised(values: Floats, usual: Floats) -> Floats:
+    """Scales come from the table without drift, so that a later drift changes nothing earlier."""
+    return np.asarray((values - usual.mean()) / (usual.std() or 1.0))
 
 
 def _direction(x: Floats, rng: np.random.Generator) -> Floats:
@@ -55,11 +57,12 @@ def _favour(score: Floats, strength: Floats, rng: np.random.Generator) -> Ints:
 
 
 def _concept(table: Table, original: Table, strength: Floats, item: Scheduled) -> Floats:
-    score = _standardised(table.x @ _direction(original.x, item.rng))
+    direction = _direction(original.x, item.rng)
+    score, usual = table.x @ direction, original.x @ direction
     if table.classes is None:
-        return np.asarray(table.y + strength * original.y.std() * score)
+        return np.asarray(table.y + strength * original.y.std() * _standardised(score, usual))
     # Magnitude 1 relabels the half of the feature space that scores lowest, and 2 all of it.
-    relabelled = (np.sort(score).searchsorted(score) + 0.5) / len(score) < np.abs(strength) / 2
+    relabelled = np.sort(usual).searchsorted(score) / (len(score) + 1) < np.abs(strength) / 2
     return np.asarray((table.y + relabelled) % len(table.classes))
 
 

@@ -1,0 +1,202 @@
+"""Storing, resuming and farming out a study."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import driftsim
+from driftsim import InputError
+from driftsim.scenarios import runner
+
+AGENT = """
+import os, time
+from pathlib import Path
+from helper import SIGN
+
+class Mine:
+    def __init__(self, utility, rng, trace):
+        self.rng = rng
+        with open(trace, "a") as file:
+            print(os.getpid(), file=file)
+        order = Path(trace + ".order")
+        if order.exists() and len(Path(trace).read_text().split()) == 3:
+            exec(order.read_text())
+
+    def act(self, batch):
+        return SIGN * batch.x[:, 0] > self.rng.normal(size=len(batch.x))
+
+    def learn(self, examples):
+        pass
+"""
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    """Four units on a file, with a user's agent that notes each process that it is built in."""
+    home = tmp_path / "home"
+    home.mkdir()
+    driftsim.stream(batches=10).frame().select("x0", "x1", "label").write_csv(home / "data.csv")
+    (home / "mine.py").write_text(AGENT)
+    (home / "helper.py").write_text("SIGN = 1")
+    (home / "s.toml").write_text(
+        f"""replications = 4
+        stream = {{ source = "file", path = "data.csv", target = "label", resample = {{ block = 10 }} }}
+        agents = [{{ kind = "cpdm-v2" }}, {{ kind = "mine:Mine", params = {{ trace = '{tmp_path / "trace"}' }} }}]"""
+    )
+    return home / "s.toml"
+
+
+def builds(scenario):
+    """The processes that built the agent since the last call."""
+    trace = scenario.parents[1] / "trace"
+    pids = trace.read_text().split() if trace.exists() else []
+    trace.unlink(missing_ok=True)
+    return pids
+
+
+def assert_same_run(first, second):
+    for table in ("decisions", "events"):
+        assert_frame_equal(
+            *(pl.read_parquet(each / table / "**/*.parquet") for each in (first, second)), check_exact=True
+        )
+    assert (first / "summary.csv").read_text() == (second / "summary.csv").read_text()
+
+
+@pytest.fixture
+def reference(scenario, tmp_path):
+    result = driftsim.run(scenario, out=tmp_path / "reference", jobs=2)
+    assert set(builds(scenario)) == {str(os.getpid())}, "a small study starts no worker"
+    assert result.decisions.group_by("replication").agg(pl.col("label").sum())["label"].n_unique() == 4
+    return tmp_path / "reference"
+
+
+def test_workers_give_the_same_log(scenario, reference, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "LARGE_UNIT", 0)
+    driftsim.run(scenario, out=tmp_path / "out", jobs=2)
+    assert str(os.getpid()) not in builds(scenario)
+    assert_same_run(reference, tmp_path / "out")
+
+
+def test_a_dask_cluster_gives_the_same_log_though_it_loses_a_worker(scenario, reference, tmp_path, monkeypatch):
+    from distributed import LocalCluster
+
+    (tmp_path / "trace.order").write_text("os._exit(1)")
+    farm_out = runner._farm_out
+
+    def without_the_inputs(*arguments):
+        scenario.parent.rename(tmp_path / "elsewhere")
+        return farm_out(*arguments)
+
+    monkeypatch.setattr(runner, "_farm_out", without_the_inputs)
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, local_directory=tmp_path, silence_logs=50, **loopback
+    ) as cluster:
+        driftsim.run(scenario, out=tmp_path / "out", scheduler=cluster.scheduler_address)
+    pids = builds(scenario)
+    assert len(pids) > 4
+    assert str(os.getpid()) not in pids
+    assert_same_run(reference, tmp_path / "out")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_an_interrupted_run_finishes_only_what_is_missing(scenario, reference, tmp_path, name):
+    (tmp_path / "trace.order").write_text("order.unlink(); time.sleep(60)")
+    command = [sys.executable, "-m", "driftsim", "run", scenario, "--out", tmp_path / "out", "--jobs", "1"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        while (tmp_path / "trace.order").exists() and process.poll() is None:
+            time.sleep(0.02)
+        with pytest.raises(InputError, match="another driftsim process"):
+            driftsim.run(scenario, out=tmp_path / "out")
+        process.send_signal(getattr(signal, name))
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode != 0
+    assert len(builds(scenario)) == 3
+    driftsim.run(scenario, out=tmp_path / "out")
+    assert len(builds(scenario)) == 2
+    assert_same_run(reference, tmp_path / "out")
+
+
+@pytest.mark.parametrize(("method", "calls"), [("write_bytes", 7), ("rename", 7), ("rename", 8)])
+def test_a_full_disk_loses_only_the_unit_in_hand(scenario, reference, tmp_path, monkeypatch, method, calls):
+    real, room = getattr(Path, method), iter(range(calls))
+
+    def filling(*arguments):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, method, filling)
+        with pytest.raises(OSError, match="No space"):
+            driftsim.run(scenario, out=tmp_path / "out")
+    assert set(pl.read_parquet(tmp_path / "out/decisions/**/*.parquet")["replication"]) == {0, 1}
+    builds(scenario)
+    driftsim.run(scenario, out=tmp_path / "out")
+    assert len(builds(scenario)) == 2
+    assert_same_run(reference, tmp_path / "out")
+
+
+def test_more_replications_reuse_what_is_there_and_fewer_lose_nothing(scenario, reference, tmp_path):
+    driftsim.run(scenario, out=tmp_path / "out", overrides={"replications": 3})
+    driftsim.run(scenario, out=tmp_path / "out")
+    assert len(builds(scenario)) == 4
+    with pytest.raises(InputError, match="more replications"):
+        driftsim.run(scenario, out=tmp_path / "out", overrides={"replications": 3})
+    assert_same_run(reference, tmp_path / "out")
+
+
+def test_a_failed_unit_is_tried_again(scenario, reference, tmp_path):
+    (tmp_path / "trace.order").write_text("order.unlink(); raise MemoryError")
+    with pytest.warns(UserWarning, match="MemoryError"):
+        driftsim.run(scenario, out=tmp_path / "out")
+    driftsim.run(scenario, out=tmp_path / "out")
+    assert len(builds(scenario)) == 5
+    assert_same_run(reference, tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("changed", "named"),
+    [
+        ("s.toml", "the scenario"),
+        ("data.csv", "data.csv"),
+        ("mine.py", "mine"),
+        ("helper.py", "helper"),
+        (None, "driftsim"),
+    ],
+)
+def test_a_different_run_is_neither_reused_nor_overwritten(scenario, reference, monkeypatch, changed, named):
+    before = {path: path.read_bytes() for path in reference.rglob("*") if path.is_file()}
+    if changed is None:
+        monkeypatch.setattr(driftsim, "__version__", "99")
+    else:
+        with (scenario.parent / changed).open("a") as file:
+            file.write("1,2,3\n" if changed == "data.csv" else "\nseed = 1")
+    with pytest.raises(InputError, match=f"different run: .*{named} changed"):
+        driftsim.run(scenario, out=reference)
+    assert before == {path: path.read_bytes() for path in reference.rglob("*") if path.is_file()}
+
+
+def test_changed_code_takes_effect_in_the_same_process(scenario, reference):
+    (scenario.parent / "helper.py").write_text("SIGN =-1")
+    assert not driftsim.run(scenario).decisions.equals(driftsim.Result(reference).decisions)
+
+
+def test_somebody_elses_files_are_left_alone(scenario, tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"summary\.csv"):
+        driftsim.run(scenario, out=tmp_path)
+    with pytest.raises(InputError, match="cannot use"):
+        driftsim.run(scenario, out=tmp_path / "summary.csv")
+    assert (tmp_path / "summary.csv").read_text() == "mine"

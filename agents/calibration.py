@@ -5,12 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driftsim.agents.fifo import Fifo
 from driftsim.agents.forecasts.atoms import Atoms
+from driftsim.agents.forecasts.density_ratio import log_ratio_slope
 from driftsim.agents.forecasts.grouped import Grouped
 from driftsim.agents.forecasts.shifted import Residuals, Shifted
+from driftsim.agents.forecasts.weighted import Weighted
 from driftsim.agents.models.base import FOLDS
 from driftsim.agents.models.knn import Neighbours
 from driftsim.agents.online import Online
+from driftsim.agents.scaler import Scaler
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.distributions import Forecast
 
@@ -18,6 +22,8 @@ DIFFICULTY_NEIGHBOURS = 25
 DIFFICULTY_EXAMPLES = 2000
 MONDRIAN_BINS = 10
 EXAMPLES_PER_BIN = 40
+RATIO_EXAMPLES = 2000
+LATER_EXAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class Sample:
     split: int
     fit: Callable[[Floats, Floats], Online]
     rng: np.random.Generator
+    later: Fifo
+    """Will hold the features of the latest examples that come after these."""
 
     def proper(self) -> tuple[Online, Floats, Floats]:
         """A model that has never seen the calibration examples, and its predictions and residuals on them."""
@@ -97,6 +105,24 @@ def mondrian(sample: Sample) -> System:
     )
 
 
+def weighted(sample: Sample) -> System:
+    """Residuals are weighted for covariate shift, towards the batch at hand and the latest examples since the fit."""
+    model, _, errors = sample.proper()
+    scaled = Scaler(sample.x)
+    calibration = scaled(sample.x[sample.split :])
+
+    def forecasts(x: Floats) -> list[Forecast]:
+        now = scaled(np.vstack([sample.later.rows, x]) if len(sample.later) else x)
+        slope = log_ratio_slope(calibration[-RATIO_EXAMPLES:], now) if len(x) else np.zeros(x.shape[1])
+        logs = calibration @ slope
+        weights, own = np.exp(logs - logs.max()), np.exp(np.minimum(scaled(x) @ slope - logs.max(), 100))
+        return [
+            Weighted(centre, error, weights, own) for centre, error in zip(model.predict(x).T, errors.T, strict=True)
+        ]
+
+    return System(model.predict, forecasts)
+
+
 def cross(sample: Sample) -> System:
     """Every example gives an atom: its residual, plus the prediction of the model fitted without its fold."""
     x, y = sample.x, sample.y
@@ -121,4 +147,4 @@ def uncalibrated(sample: Sample) -> System:
     return System(model.predict, lambda x: [model.forecast(x)], len(sample.x) if model.model.scans else 1)
 
 
-CALIBRATIONS = {"split": split, "normalised": normalised, "mondrian": mondrian, "cross": cross}
+CALIBRATIONS = {"split": split, "normalised": normalised, "mondrian": mondrian, "cross": cross, "weighted": weighted}

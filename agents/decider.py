@@ -3,6 +3,7 @@
 import numpy as np
 
 from driftsim.agents.memories.base import Memory
+from driftsim.agents.rules import Assessment
 from driftsim.simulator.protocol import Batch, Decisions, Event, Examples, Promise
 from driftsim.simulator.utilities import Utility
 
@@ -23,11 +24,14 @@ class Decider:
             self._memory.learn(examples)
 
     def act(self, batch: Batch) -> Decisions:
-        assessment = self._memory.assess(batch.x) if len(batch.x) else None
-        events, self._events[:] = self._events[:], []
+        decisions = self._decide(batch, self._memory.assess(batch.x) if len(batch.x) else None)
+        decisions.events, self._events[:] = self._events[:], []
+        return decisions
+
+    def _decide(self, batch: Batch, assessment: Assessment | None) -> Decisions:
         if assessment is None:
-            return Decisions(np.zeros(len(batch.x), dtype=int), events=events)
+            return Decisions(np.zeros(len(batch.x), dtype=int))
         values, forecast = assessment
         action = self._utility.choose(values)
         lower, upper = (None, None) if forecast is None else forecast.interval(self._level)
-        return Decisions(action, values[np.arange(len(action)), action], lower, upper, forecast, events=events)
+        return Decisions(action, values[np.arange(len(action)), action], lower, upper, forecast)

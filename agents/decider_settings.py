@@ -1,5 +1,6 @@
 """An `[[agents]]` table of one of the rules' kinds: model × rule × memory."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from driftsim.agents.decider import Decider
-from driftsim.agents.memories.base import Parts
+from driftsim.agents.memories.base import Memory, Parts
 from driftsim.agents.memories.settings import MemorySettings
 from driftsim.agents.model_settings import LearnerSettings
 from driftsim.agents.models import Params
@@ -32,17 +33,23 @@ class DeciderSettings(MemorySettings, LearnerSettings, AgentSettings):
 
     def builder(self, task: Task) -> Builder:
         rule, family = RULES[self.kind](task.utility, task.outline.classes), self.family(task.plugins)
-        needs = self._needs(rule, family)
-        held = task.outline.warmup if self.refit == "never" else task.outline.examples
-        learner = self.learner(family, needs, self.most_held(held))
-        promise = self._promise(rule, needs, self.is_inductive(family, needs))
+        remember, promise = self._remember(task, rule, family), self._promise(rule, family)
+        return lambda rng: Decider(task.utility, *remember(rng), self.level, promise)
 
-        def build(rng: np.random.Generator) -> Decider:
+    def _remember(
+        self, task: Task, rule: Rule, family: Params | Foreign
+    ) -> Callable[[np.random.Generator], tuple[Memory, list[Event]]]:
+        """How to make an empty memory, and the list that it puts its events in."""
+        held = task.outline.warmup if self.refit == "never" and not self.reacts else task.outline.examples
+        capacity = self.capacity(quadratic=family.most_examples is not None)
+        learner = self.learner(family, self._needs(rule, family), min(held, capacity))
+        memory = self.memory_maker(task.plugins)
+
+        def remember(rng: np.random.Generator) -> tuple[Memory, list[Event]]:
             events: list[Event] = []
-            memory = self.build_memory(Parts(rule, partial(learner, rng), rng, events))
-            return Decider(task.utility, memory, events, self.level, promise)
+            return memory(Parts(rule, partial(learner, rng), rng, events, capacity)), events
 
-        return build
+        return remember
 
     def _needs(self, rule: Rule, family: Params | Foreign) -> str:
         """What the model must give: "conformal", "posterior" or "point"."""
@@ -60,11 +67,17 @@ class DeciderSettings(MemorySettings, LearnerSettings, AgentSettings):
             raise InputError(f"{self.kind} needs real labels. For classes, use cpdm-v1, bdt or ppdm.")
         return "point"
 
-    def _promise(self, rule: Rule, needs: str, inductive: bool) -> Promise:
+    def _promise(self, rule: Rule, family: Params | Foreign) -> Promise:
         if not isinstance(rule, ExpectedUtility) or rule.classes is not None:
             return Promise("none", "It issues no distribution of the label, and promises nothing.")
+        if self.memory == "adaptive":
+            return Promise("none", "It mixes and moves its distributions to suit recent labels, and promises nothing.")
         text = f"Its distributions are calibrated, and its intervals miss at most {self.level:.3g} of labels"
-        if needs == "posterior":
+        if rule.needs == "posterior":
             return Promise("calibrated", f"{text}, if the model is true.", "model", self.level, exact=False)
-        exact = inductive and self.distribution != "cross"
+        if self.distribution == "weighted":
+            text += ", if only the features drift and it estimates their density ratio well."
+            return Promise("calibrated", text, "covariate", self.level, exact=False)
+        # After an alarm, the labels have chosen the examples that it holds.
+        exact = self.is_inductive(family, rule.needs) and self.distribution != "cross" and not self.reacts
         return Promise("calibrated", f"{text}, if examples are exchangeable.", "stream", self.level, exact=exact)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from driftsim.agents.calibration import Sample, System
+from driftsim.agents.calibration import LATER_EXAMPLES, Sample, System
 from driftsim.agents.fifo import Fifo
 from driftsim.agents.online import LEAST_EXAMPLES, Online, Recipe, rows_at_once
 from driftsim.simulator.arrays import Floats
@@ -33,7 +33,7 @@ class Inductive:
     ) -> None:
         self._recipe, self._rng, self._events = recipe, rng, events
         self._calibrate, self._share, self._refit = calibrate, share, refit
-        self._x, self._y = Fifo(), Fifo()
+        self._x, self._y, self._later = Fifo(), Fifo(), Fifo()
         self._until_refit = 0.0
         self.size = 0
         self.ready = False
@@ -41,6 +41,8 @@ class Inductive:
 
     def learn(self, x: Floats, y: Floats, forget: int = 0) -> None:
         self.size += len(x) - forget
+        latest = x[-LATER_EXAMPLES:]
+        self._later.push(latest, max(len(self._later) + len(latest) - LATER_EXAMPLES, 0))
         if self._until_refit == math.inf:
             return
         self._x.push(x, forget)
@@ -49,7 +51,8 @@ class Inductive:
         if self._until_refit > 0 or self.size <= LEAST_EXAMPLES:
             return
         split = min(max(self.size - round(self._share * self.size), LEAST_EXAMPLES), self.size - 1)
-        self._system = self._calibrate(Sample(self._x.rows, self._y.rows, split, self._fit, self._rng))
+        self._later = Fifo()
+        self._system = self._calibrate(Sample(self._x.rows, self._y.rows, split, self._fit, self._rng, self._later))
         if self.ready:
             self._events.append(Event("refit", self.size))
         self.ready, self.max_rows = True, rows_at_once(self._system.values_per_object)

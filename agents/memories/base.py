@@ -1,5 +1,6 @@
 """What every memory can do."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -22,6 +23,8 @@ class Parts:
     rng: np.random.Generator
     events: list[Event]
     """What is put here is logged with the next decision."""
+    capacity: int = sys.maxsize
+    """The most examples that one learner may hold."""
 
 
 class Memory(Protocol):

@@ -1,0 +1,45 @@
+"""Examples that are kept to be learnt again, and the handling of sets of examples."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from driftsim.agents.fifo import Fifo
+from driftsim.agents.memories.base import Parts
+from driftsim.agents.memories.window import Window
+from driftsim.simulator.arrays import Rows
+from driftsim.simulator.protocol import Examples
+
+LEAST_REFIT = 10
+"""No model is refitted on fewer examples."""
+
+
+def take(examples: Examples, rows: Rows) -> Examples:
+    return Examples(examples.x[rows], examples.y[rows], examples.example[rows])
+
+
+def in_order(*sets: Examples) -> Examples:
+    """The examples of all the sets, in stream order."""
+    columns: Iterable[Rows] = zip(*((each.x, each.y, each.example) for each in sets), strict=True)
+    joined = Examples(*map(np.concatenate, columns))
+    return take(joined, joined.example.argsort())
+
+
+class Archive(Window):
+    """A window that can give its examples back."""
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        self._x, self._y, self._numbers = Fifo(), Fifo(), Fifo()
+
+    @property
+    def examples(self) -> Examples:
+        """Views, which are valid until it next learns."""
+        return Examples(self._x.rows, self._y.rows, self._numbers.rows)
+
+    def learn(self, examples: Examples) -> None:
+        super().learn(examples)
+        forget = len(self._y) + len(examples) - self.learner.size
+        self._x.push(examples.x, forget)
+        self._y.push(examples.y, forget)
+        self._numbers.push(examples.example, forget)

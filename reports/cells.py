@@ -34,6 +34,17 @@ class CellLog:
         return len(self.log.units)
 
     @property
+    def first(self) -> "CellLog":
+        """Its first replication alone."""
+        return replace(self, log=replace(self.log, units=self.log.units[:1]))
+
+    @property
+    def decided(self) -> int:
+        """The decisions that an agent makes in all replications, unless it fails."""
+        by_agent = self.totals.group_by("role", "agent").agg(pl.sum("decisions"))
+        return int(by_agent.select(pl.max("decisions")).item())
+
+    @property
     def paired(self) -> bool:
         """Whether replications are independent samples. If not, uncertainty is judged along the stream."""
         return self.cell["independent"] and self.replications > 1

@@ -1,0 +1,129 @@
+"""An overview of a sweep: curves along a swept key, and who wins where."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from driftsim.reports.analysis import Analysis
+from driftsim.reports.blocks import Figure, Table
+from driftsim.reports.cells import value_text
+from driftsim.reports.drawings import SweepCurves, WinnerMap
+from driftsim.reports.summary import figures, with_swept_values
+from driftsim.reports.wording import count, measure_name, names, number
+
+
+def axes(cells: Sequence[Analysis]) -> dict[str, tuple[str, ...]]:
+    """The swept keys that take more than one value, with those values: numbers ascending, others as written."""
+    found = {}
+    for key in cells[0].cell.cell["values"]:
+        values = [each.cell.cell["values"][key] for each in cells]
+        texts = tuple(dict.fromkeys(map(value_text, sorted(values) if _numeric(cells, key) else values)))
+        if len(texts) > 1:
+            found[key] = texts
+    return found
+
+
+def _numeric(cells: Sequence[Analysis], key: str) -> bool:
+    return all(type(each.cell.cell["values"][key]) in (int, float) for each in cells)
+
+
+def _value(analysis: Analysis, key: str) -> str:
+    return value_text(analysis.cell.cell["values"][key])
+
+
+def _shared_measure(cells: Sequence[Analysis]) -> str:
+    return "expected_regret" if all(each.cell.measure == "expected_regret" for each in cells) else "regret"
+
+
+def winners(cells: Sequence[Analysis]) -> pl.DataFrame:
+    """A row per cell: its swept values, its leader, whether the lead is settled, and the verdict."""
+    rows = [(v.cell, v.leader, v.settled, v.sentence) for v in (each.verdict for each in cells)]
+    schema = {"cell": pl.Int32(), "agent": pl.String(), "settled": pl.Boolean(), "verdict": pl.String()}
+    table = pl.DataFrame(rows, schema, orient="row")
+    # A variant's axis may itself be called "verdict" or "settled"; the join then adds a suffix.
+    return with_swept_values(table, [each.cell for each in cells])
+
+
+def curves(cells: Sequence[Analysis]) -> Figure | None:
+    swept, measure = axes(cells), _shared_measure(cells)
+    if len(swept) not in (1, 2):
+        return None
+    key, *other = sorted(swept, key=lambda key: (not _numeric(cells, key), -len(swept[key])))
+    ordered = sorted(cells, key=lambda each: [swept[k].index(_value(each, k)) for k in (*other, key)])
+    points = [
+        (name, _value(each, key), "".join(f"{k.rpartition('.')[2]} = {_value(each, k)}" for k in other), *ends)
+        for each in ordered
+        for name, measures in each.samples.items()
+        for ends in [[figures(measures)[measure + end] for end in ("", "_low", "_high")]]
+    ]
+    if not points:
+        return None
+    schema = dict.fromkeys(("agent", "value", "panel"), pl.String) | dict.fromkeys(("y", "low", "high"), pl.Float64)
+    rows, name = pl.DataFrame(points, schema, orient="row"), measure_name(measure).capitalize()
+    drawing = SweepCurves(key, swept[key], f"{name} per decision", _numeric(cells, key), bool(other))
+    guide = "Lower is better, and bars are 95% intervals. The drop between two values is what that change is worth."
+    palette = cells[0].palette.only(rows["agent"])
+    return Figure(f"{name} against {key}", guide, drawing, palette, {"rows": rows}, wide=True)
+
+
+def winner_map(cells: Sequence[Analysis]) -> Figure | None:
+    swept, measure = axes(cells), _shared_measure(cells)
+    if len(swept) != 2:
+        return None
+    across, down = sorted(swept, key=lambda key: len(swept[key]))
+    tiles = [
+        {
+            "cell": each.cell.number,
+            "across": _value(each, across),
+            "down": _value(each, down),
+            "agent": leader,
+            "figure": number(each.samples[leader][measure].estimate().mean) + " ≈" * (not each.verdict.settled),
+            "settled": each.verdict.settled,
+            "verdict": each.verdict.headline,
+        }
+        for each in cells
+        if (leader := each.verdict.leader) is not None
+    ]
+    if not tiles:
+        return None
+    rows = pl.DataFrame(tiles)
+    guide = f"The leading agent and its {measure_name(measure)} per decision. A pale tile with ≈ has no clear winner."
+    drawing, palette = WinnerMap(across, swept[across], down, swept[down]), cells[0].palette.only(rows["agent"])
+    return Figure("Who wins where", guide, drawing, palette, {"rows": rows}, legend=False, wide=True)
+
+
+def _tally(cells: Sequence[Analysis]) -> dict[str, list[int]]:
+    """For each agent, best first: the cells where it wins, is level with the best, is behind, and fails."""
+    tally: dict[str, list[int]] = {}
+    for each in cells:
+        verdict = each.verdict
+        places = {name: 2 if gap.standing == "behind" else 1 for name, gap in verdict.gaps.items()}
+        if verdict.leader is not None:
+            places[verdict.leader] = 0 if verdict.settled else 1
+        for name, place in (places | dict.fromkeys(each.cell.failures, 3)).items():
+            tally.setdefault(name, [0] * 4)[place] += 1
+    return dict(sorted(tally.items(), key=lambda item: (-item[1][0], -item[1][1])))
+
+
+def tally_table(cells: Sequence[Analysis]) -> Table:
+    shown = 4 if any(each.cell.failures for each in cells) else 3
+    rows = [[name, *map(str, [sum(counts), *counts[:shown]])] for name, counts in _tally(cells).items()]
+    headings = ["Agent", "Cells", "Wins", "Level with the best", "Behind", "Failed"][: shown + 2]
+    guide = "Counts of cells. Each cell is judged on its own, with a 5% risk of a false win."
+    return Table("Wins by agent", guide, headings, rows, numeric=range(1, 6), wide=True)
+
+
+def headline(cells: Sequence[Analysis]) -> str:
+    """The sweep in a sentence."""
+    wins = {name: counts[0] for name, counts in _tally(cells).items() if counts[0]}
+    if not wins:
+        return f"No agent is a clear winner in any of the {len(cells):,} cells."
+    (best, most), *others = wins.items()
+    if most == len(cells):
+        return f"Use {names([best])}: it wins in all {most:,} cells."
+    parts = [f"{names([best])} wins {most:,} of the {len(cells):,} cells"]
+    parts += [f"{names([name])} wins {won:,}" for name, won in others[:2]]
+    if rest := sum(won for _, won in others[2:]):
+        parts.append(f"other agents win {rest:,}")
+    left = len(cells) - sum(wins.values())
+    return ", ".join(parts) + (f"; {count(left, 'has', 'have')} no clear winner." if left else ".")

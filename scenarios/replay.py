@@ -18,8 +18,8 @@ FEWEST_ROWS = 10
 MOST_ACTIONS = 40
 # Up to this many rows, agents can afford to hold every example.
 SHORT_FILE = 3_000
-# Beyond this many, online conformal distributions and searches for neighbours take too long.
-LONG_FILE = 40_000
+# Beyond this many, online conformal distributions, adaptive memory and searches for neighbours take too long.
+LONG_FILE = 25_000
 WINDOW = 1_000
 DURATIONS = ("1s", "1m", "10m", "1h", "6h", "1d", "1w", "30d", "365d")
 
@@ -105,16 +105,16 @@ def _agents(rows: int, classes: int) -> tuple[list[dict[str, Any]], str]:
     """Three decision rules on one model, then another memory and another model under the conformal rule."""
     real, long = not classes, rows > LONG_FILE
     held = "all" if rows <= SHORT_FILE else {"window": WINDOW}
-    recent = {"window": max(min(rows, WINDOW) // 4, 5)}
+    name, other = ("longer", {"window": 10 * WINDOW}) if long else ("adaptive", "adaptive")
     conformal = {"kind": "cpdm-v2" if real else "cpdm-v1", "setting": "inductive" if long else "online"}
     agents: list[dict[str, Any]] = [
         {"name": "point", "kind": "ppdm", "model": "ridge", "memory": held},
         {"name": "bayes", "kind": "bdt", "model": "bayesian-ridge" if real else "ridge", "memory": held},
         {"name": "conformal", **conformal, "model": "ridge", "memory": held},
-        {"name": "conformal-recent", **conformal, "model": "ridge", "memory": recent},
+        {"name": f"conformal-{name}", **conformal, "model": "ridge", "memory": other},
     ]
     # cpdm-v1 has a forecast for each action, and so for each class.
     if rows * max(classes // 2, 1) <= LONG_FILE:
         agents.append({"name": "conformal-knn", **conformal, "model": "knn", "memory": held})
     memory = "every example" if held == "all" else f"the last {WINDOW:,} examples"
-    return agents, f"{len(agents)} agents are compared. One has a shorter memory, and the others hold {memory}."
+    return agents, f"{len(agents)} agents are compared. All but conformal-{name} hold {memory}."

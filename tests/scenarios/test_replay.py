@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import driftsim
 from driftsim.scenarios.replay import draft
 from driftsim.scenarios.schema import Scenario
 from driftsim.simulator.errors import InputError
@@ -55,6 +56,12 @@ def test_batches_follow_the_pace_of_the_rows(drafted, hours, batch_size):
     assert drafted(np.arange(100) % 7, time="when", when=when)[0]["stream"]["batch_size"] == batch_size
 
 
+def test_a_long_file_gets_agents_of_bounded_cost(drafted):
+    assert "adaptive" in [agent["memory"] for agent in drafted(np.arange(100) % 7)[0]["agents"]]
+    agents = drafted(np.arange(50_000) % 7)[0]["agents"]
+    assert all(agent["model"] != "knn" and agent["memory"]["window"] <= 10_000 for agent in agents)
+
+
 def test_overrides_apply_to_the_reading(drafted):
     scenario, assumed = drafted([-200, 3, 1, 2] * 10, overrides={"missing": [-200]})
     assert scenario["utility"]["actions"] == [1, 2, 3]
@@ -82,3 +89,10 @@ def test_real_files_replay_to_their_last_row(cli, tmp_path, shared_data, name, a
     assert done.returncode == 0, done.stderr
     last = pl.read_parquet(tmp_path / "run/decisions/**/*.parquet").group_by("agent").agg(pl.max("example"))
     assert last["example"].to_list() == [rows - 1] * 5
+
+
+def test_costs_keep_poisonous_mushrooms_off_the_plate(shared_data):
+    scenario, _ = draft(shared_data / "agaricus-lepiota.data", "column_1", [], None, {})
+    scenario["utility"] |= {"actions": ["eat", "refuse"], "values": [[1, -10], [0, 1]]}
+    scenario["agents"] = [{"kind": "cpdm-v1", "model": "ridge"}]
+    assert driftsim.run(scenario, jobs=1).summary["utility"].item() > 0.9

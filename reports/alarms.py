@@ -15,7 +15,7 @@ def alarm_scores(analysis: Analysis) -> pl.DataFrame:
 
     The first alarm after a drift's labels can have arrived has `detected` it, after `delay` batches (the median).
     A drift with none before the next is `missed`. Any other alarm is false, unless the stream was still changing
-    at the alarm before. A file may drift by itself, so its `false_alarms` are unknown.
+    at the alarm before. Users' data may drift by itself, so its `false_alarms` are unknown.
     """
     cell = analysis.cell
     raised = set(analysis.events.filter(kind="alarm")["agent"])
@@ -30,8 +30,7 @@ def alarm_scores(analysis: Analysis) -> pl.DataFrame:
             lateness = (pl.col("batch") - pl.col("cause")).filter(first).median()
             scores = alarms.filter(agent=name).select(pl.len(), a=first.sum(), b=lateness, c=(~first & ~ongoing).sum())
             total, detected, delay, false = scores.row(0)
-        known = analysis.stream["source"] != "file"
-        rows.append((name, total, drifts, detected, drifts - detected, delay, false if known else None))
+        rows.append((name, total, drifts, detected, drifts - detected, delay, false if analysis.built_in else None))
     schema = dict.fromkeys(("alarms", "drifts", "detected", "missed"), pl.Int64())
     return pl.DataFrame(
         rows, {"agent": pl.String(), **schema, "delay": pl.Float64(), "false_alarms": pl.Int64()}, orient="row"
@@ -40,8 +39,7 @@ def alarm_scores(analysis: Analysis) -> pl.DataFrame:
 
 def _watches(agent: dict[str, object]) -> bool:
     """Whether an agent's settings give it an alarm. One that stays silent has missed every drift."""
-    memory = agent.get("memory")
-    return bool(agent.get("alarm")) or memory == "restart" or (isinstance(memory, dict) and "restart" in memory)
+    return agent.get("memory") in ("restart", "adaptive") and agent.get("alarm") != "none"
 
 
 def _with_causes(analysis: Analysis) -> pl.DataFrame:

@@ -34,6 +34,11 @@ class Analysis:
         settings: dict[str, Any] = self.cell.cell["scenario"]["stream"]
         return settings
 
+    @property
+    def built_in(self) -> bool:
+        """Whether the source is one of driftsim's, which drift only as scheduled."""
+        return self.stream["source"] != "file" and ":" not in self.stream["source"]
+
     @cached_property
     def samples(self) -> dict[str, dict[str, Sample]]:
         return samples(self.cell)

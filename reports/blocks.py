@@ -44,6 +44,7 @@ class Table:
     rows: Sequence[Sequence[str]]
     numeric: Sequence[int] = ()
     wide: bool = False
+    """Whether it holds prose, and so needs the whole page's width."""
 
 
 @dataclass(frozen=True)

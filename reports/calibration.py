@@ -52,12 +52,16 @@ def _rolling_rows(analysis: Analysis, sums: str, counts: str) -> pl.DataFrame:
 
 
 def coverage(analysis: Analysis) -> Figure | None:
-    rows = _rolling_rows(analysis, "misses", "sets").with_columns(y=1 - pl.col("y"))
-    levels = {p.get("level") for p in stated(analysis.cell).values() if p["kind"] in PER_SET} - {None}
+    missed, margin = rolling(analysis, analysis.digest.sums["misses"], analysis.digest.sums["sets"])
+    rows = analysis.curves(analysis.axis.edges[1:], 1 - missed, margin)
+    rows = rows.with_columns(pl.col("^(low|high)$").clip(0, 1))
+    levels = {p["level"] for p in stated(analysis.cell).values() if p["kind"] in PER_SET and p["level"]}
     targets = pl.DataFrame({"y": sorted(1 - level for level in levels)})
     guide = f"The share of sets that held the label, over {window(analysis)[1]}."
     guide += " The dotted line is the promise." * bool(levels)
-    return along(analysis, "Coverage", guide, "Labels covered", rows, {"targets": targets}, share=True, zero=False)
+    return along(
+        analysis, "Coverage", guide, "Labels covered", rows, {"targets": targets}, share=True, zero=False, faint=True
+    )
 
 
 def set_size(analysis: Analysis) -> Figure | None:
@@ -105,4 +109,11 @@ def forecasts(analysis: Analysis) -> Figure | None:
     rows = rows.filter(pl.col("example").rank("dense") <= _MOST_EXAMPLES).sort("example", maintain_order=True)
     guide = "Predicted distribution functions for a few objects. A steep curve is sure; the upright line is the label."
     palette = analysis.palette.only(rows["agent"])
-    return Figure("Example forecasts", guide, Distributions(), palette, {"rows": rows.drop("example")}, wide=True)
+    return Figure(
+        "Example forecasts",
+        guide,
+        Distributions(tuple(dict.fromkeys(rows["panel"]))),
+        palette,
+        {"rows": rows.drop("example")},
+        wide=True,
+    )

@@ -21,6 +21,7 @@ _utility, _regret = pl.col("utility") + pl.col("cost"), pl.col("regret") - pl.co
 _SUMS = {
     "decisions": pl.col("batch").is_not_null(),
     **{name: pl.col(name) for name in (*MEASURES, "label", "level")},
+    "label_squared": pl.col("label") ** 2,
     "levels": pl.col("level").is_not_null(),
     "sets": _miss.is_not_null(),
     "misses": _miss,
@@ -130,17 +131,15 @@ def _tables(piece: pl.LazyFrame, outcome: pl.Expr) -> list[pl.LazyFrame]:
         piece.drop_nulls("pit").group_by("agent", bin=pit_bin).agg(count),
         piece.group_by("agent", outcome.alias("outcome"), "action").agg(count),
         batches.group_by("agent", pl.col("regret").round_sig_figs(2)).agg(count),
-        batches.drop("share"),
+        batches.drop("share").filter(pl.col("regret") >= pl.col("regret").top_k(WORST_KEPT).min().over("agent")),
         batches.select("agent", "replication", "share").drop_nulls(),
     ]
 
 
 def _merged(*tables: pl.LazyFrame) -> list[pl.LazyFrame]:
     *counted, batches, misses = tables
-    order = ("regret", "replication", "batch")
-    worst = pl.all().top_k_by(order, WORST_KEPT, reverse=(False, True, True))
     return [
         *(table.group_by(pl.exclude("count")).sum() for table in counted),
-        batches.group_by("agent").agg(worst).explode(pl.exclude("agent")).select(*_BATCH, "decisions", "regret"),
+        batches.filter(pl.struct(-pl.col("regret"), "replication", "batch").rank().over("agent") <= WORST_KEPT),
         misses.group_by("agent", "replication").max(),
     ]

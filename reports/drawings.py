@@ -20,7 +20,7 @@ CONFIG: dict[str, Any] = {
     "aria": False,
     "view": {"stroke": None},
     "axis": {**_TEXT, "titleFontWeight": "normal", "gridColor": "#e9edf1", "tickColor": "#b9c2cb"},
-    "axisX": {"grid": False, "domainColor": "#b9c2cb", "labelOverlap": True, "titlePadding": 6},
+    "axisX": {"grid": False, "domainColor": "#b9c2cb", "labelOverlap": True, "labelSeparation": 5, "titlePadding": 6},
     "axisY": {"domain": False, "ticks": False, "labelPadding": 6, "titlePadding": 8},
     "header": {"labelFontSize": 12, "labelColor": INK, "labelFontWeight": "bold", "labelPadding": 4},
     "legend": {**_TEXT, "labelColor": INK, "labelLimit": 260, "symbolOpacity": 1},
@@ -37,19 +37,18 @@ class Pen:
             self.focus = alt.param(name="focus", value="")
         else:
             self.focus = alt.selection_point(name="focus", fields=["agent"], bind="legend")
-        self._chosen: Any = "!focus || datum.agent === focus" if on_page else self.focus
 
     @property
     def names(self) -> list[str]:
         return list(self._palette.names)
 
-    def ink(self, opacity: float = 1) -> dict[str, Any]:
+    def ink(self, opacity: float = 1, highlighted: float = 1) -> dict[str, Any]:
         """Colour by agent, and fade all but the highlighted one."""
         scale = alt.Scale(domain=self.names, range=self._palette.colours)
-        return {
-            "color": alt.Color("agent:N", scale=scale, legend=self._legend),
-            "opacity": alt.condition(self._chosen, alt.value(opacity), alt.value(opacity * 0.12)),
-        }
+        lit = alt.when(self.focus, empty=False) if self._legend else alt.when("datum.agent === focus")
+        rest = self.focus if self._legend else "!focus"
+        shades = lit.then(alt.value(highlighted)).when(rest).then(alt.value(opacity)).otherwise(alt.value(opacity / 8))
+        return {"color": alt.Color("agent:N", scale=scale, legend=self._legend), "opacity": shades}
 
     def stroke(self) -> dict[str, Any]:
         scale = alt.Scale(domain=self.names, range=self._palette.dashes)
@@ -87,19 +86,28 @@ class Lines:
     zero: bool = True
     steps: bool = False
     log: bool = False
+    faint: bool = False
+    """Whether bands overlap too much to be read before an agent is highlighted."""
+    height: int = 240
 
     def draw(self, pen: Pen) -> Chart:
         form = ".3~%" if self.share else ",.4~r"
         x = alt.X("x:Q", title=self.x, scale=alt.Scale(nice=False, zero=True), axis=alt.Axis(tickCount=6))
         scale = alt.Scale(type="log", nice=False) if self.log else alt.Scale(zero=self.zero)
-        axis = alt.Axis(tickCount=3 if self.log else 5, format="~%" if self.share else alt.Undefined)
+        axis = alt.Axis(tickCount=5, format="~%" if self.share else alt.Undefined)
+        if self.log:
+            axis = alt.Axis(values=[10.0**-power for power in range(10)], format=".1~p")
         y = alt.Y("y:Q", title=self.y, scale=scale, axis=axis)
         rows, curve = alt.Chart(_ROWS), "step-after" if self.steps else "linear"
         tips = [alt.Tooltip("agent:N", title="Name"), _tip("x", self.x, ",.7~r"), _tip("y", self.y, form)]
         layers = []
         if "band" in self.extras:
             tips += _band_tips(form)
-            layers.append(rows.mark_area().encode(x, alt.Y("low:Q", title=self.y), y2="high:Q", **pen.ink(0.16)))
+            layers.append(
+                rows.mark_area().encode(
+                    x, alt.Y("low:Q", title=self.y), y2="high:Q", **pen.ink(0.06 if self.faint else 0.16, 0.22)
+                )
+            )
         if "targets" in self.extras:
             targets = alt.Chart(alt.NamedData("targets")).mark_rule(color=INK, strokeDash=[2, 3])
             layers.append(targets.encode(y, tooltip=[_tip("y", "Promised", form)]))
@@ -112,21 +120,21 @@ class Lines:
         layers.append(rows.mark_circle(size=140, opacity=0).encode(x, y, tooltip=tips))
         if "signals" in self.extras:
             layers.append(self._signals(pen).encode(x, y))
-        return alt.LayerChart(layer=layers, width=520, height=240)
+        return alt.LayerChart(layer=layers, width=520, height=self.height)
 
     def _signals(self, pen: Pen) -> alt.Chart:
         shapes = alt.Scale(domain=["alarm", "refit"], range=["triangle-up", "circle"])
-        points = alt.Chart(alt.NamedData("signals")).mark_point(filled=True, stroke="white", strokeWidth=0.6)
+        points = alt.Chart(alt.NamedData("signals")).mark_point(filled=True, stroke=INK, strokeWidth=0.6)
         chart: alt.Chart = points.encode(
             shape=alt.Shape("kind:N", scale=shapes, legend=None),
-            size=alt.Size("rate:Q", scale=alt.Scale(domain=[0, 1], range=[28, 130], clamp=True), legend=None),
+            size=alt.Size("rate:Q", scale=alt.Scale(domain=[0, 1], range=[45, 170], clamp=True), legend=None),
             tooltip=["agent:N", "kind:N", _tip("x", self.x), _tip("rate", "Per replication")],
             **pen.ink(),
         )
         return chart
 
 
-def _panels(layers: list[alt.Chart], field: str, order: list[str] | None, height: int) -> alt.FacetChart:
+def _panels(layers: list[alt.Chart], field: str, order: list[str], height: int) -> alt.FacetChart:
     panel = alt.Facet(f"{field}:N", title=None, sort=order, header=alt.Header(labelLimit=150))
     return alt.LayerChart(layer=layers, data=_ROWS, width=150, height=height).facet(panel, columns=3, spacing=16)
 
@@ -173,6 +181,8 @@ class Heatmaps:
 class Distributions:
     """A panel per example, from `rows` (panel, agent, x, y, label)."""
 
+    panels: tuple[str, ...]
+
     def draw(self, pen: Pen) -> Chart:
         x = alt.X("x:Q", title="Label", scale=alt.Scale(zero=False, padding=4), axis=alt.Axis(tickCount=4))
         y = alt.Y("y:Q", title="Probability below", axis=alt.Axis(format="~%", values=[0, 0.5, 1]))
@@ -180,18 +190,20 @@ class Distributions:
         tips: list[Any] = ["agent:N", _tip("x", "Label"), _tip("y", "Probability below", ".1%")]
         hover = alt.Chart().mark_circle(size=80, opacity=0).encode(x, y, tooltip=tips)
         label = alt.Chart().mark_rule(color=INK).encode(alt.X("mean(label):Q", title="Label"))
-        return _panels([line.add_params(pen.focus), hover, label], "panel", None, 120).resolve_scale(x="independent")
+        panels = _panels([line.add_params(pen.focus), hover, label], "panel", list(self.panels), 120)
+        panels.resolve = alt.Resolve(scale=alt.ScaleResolveMap(x="independent"))
+        return panels
 
 
 @dataclass(frozen=True)
 class SweepCurves:
-    """Means with intervals from `rows` (agent, value, y, low, high), in a panel for each `panel` if `split`."""
+    """Means with intervals from `rows` (agent, value, y, low, high), split by `panel`."""
 
     key: str
     values: tuple[str, ...]
     y: str
     ordered: bool
-    split: bool
+    panels: tuple[str, ...]
 
     def draw(self, pen: Pen) -> Chart:
         angle = 0 if sum(map(len, self.values)) <= 24 else -35
@@ -206,8 +218,8 @@ class SweepCurves:
         ]
         if self.ordered:
             layers.insert(0, base.mark_line(strokeWidth=1.8).encode(y, **pen.stroke()))
-        if self.split:
-            return _panels(layers, "panel", None, 180)
+        if len(self.panels) > 1:
+            return _panels(layers, "panel", list(self.panels), 180)
         return alt.LayerChart(layer=layers, data=_ROWS, width=520, height=280)
 
 
@@ -228,7 +240,7 @@ class WinnerMap:
             alt.Y("down:N", title=self.down, scale=alt.Scale(domain=list(self.rows[::-1]))),
             tooltip=[alt.Tooltip("verdict:N", title="Verdict")],
         )
-        shade = alt.FillOpacity("settled:N", scale=alt.Scale(domain=[True, False], range=[0.5, 0.13]), legend=None)
+        shade = alt.FillOpacity("settled:O", scale=alt.Scale(domain=[True, False], range=[0.5, 0.13]), legend=None)
         text: dict[str, Any] = {"color": INK, "limit": alt.ExprRef(f"width / {len(self.columns)} - 6")}
         layers = [
             tiles.mark_rect(stroke="white", strokeWidth=3).encode(shade, **pen.ink()).add_params(pen.focus),

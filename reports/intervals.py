@@ -79,8 +79,11 @@ def _pooled(sums: Floats, counts: Floats) -> tuple[float, Floats]:
 
 
 def _correlation(residuals: Floats) -> float:
-    """Between neighbours, with its small-sample bias (Kendall 1954) removed, and never negative."""
+    """A cautious figure for the correlation between neighbours: too low a guess makes false winners."""
     if not (square := math.fsum(residuals**2)):
         return 0.0
-    rho = math.fsum(residuals[1:] * residuals[:-1]) / square
-    return min(max(rho + (1 + 4 * rho) / len(residuals), 0.0), _MOST_CORRELATION)
+    n = len(residuals)
+    first, second = (math.fsum(residuals[lag:] * residuals[:-lag]) / square for lag in (1, 2))
+    # The first lag has a small-sample bias (Kendall 1954). The second shows a slow wave that noise hides.
+    rho = min(max(first + (1 + 4 * first) / n, math.sqrt(max(second, 0))), 1.0)
+    return min(rho + 1.5 * math.sqrt((1 - rho**2) / n), _MOST_CORRELATION)

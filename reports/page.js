@@ -23,7 +23,7 @@
       const panels = new Set(spec.datasets.rows.map((row) => row[spec.facet.field])).size;
       const fitting = Math.max(1, Math.floor((width - AXIS + GAP) / (PANEL * (width < 500 ? 0.8 : 1) + GAP)));
       spec.columns = Math.ceil(panels / Math.ceil(panels / fitting));
-      spec.spec.width = Math.min((width - AXIS + GAP) / spec.columns - GAP, 320);
+      spec.spec.width = Math.min((width - AXIS + GAP) / spec.columns - GAP, 500);
     } else {
       Object.assign(spec, { width, autosize: { type: "fit-x", contains: "padding" } });
       if (element.closest(".gallery")) spec.height = 140;

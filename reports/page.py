@@ -1,6 +1,7 @@
 """Write the report as one offline page."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import altair as alt
 import jinja2
+import numpy as np
 import polars as pl
 import vl_convert
 
@@ -54,17 +56,17 @@ def _packed(table: pl.DataFrame) -> str:
             texts = {text: index for index, text in enumerate(dict.fromkeys(values))}
             columns[column.name] = {"texts": list(texts), "values": [texts[value] for value in values]}
             continue
-        if column.dtype.is_float() and (finite := column.filter(column.is_finite())).len():
+        if column.dtype.is_float() and len(finite := column.filter(column.is_finite()).to_numpy()):
             # Labels far from 0 need more digits to show the same spread.
-            spread, size = finite.max() - finite.min(), finite.abs().max()  # type: ignore[operator]
-            digits = 3 + len(str(int(size / spread))) if spread else 6
+            spread = np.ptp(finite)
+            digits = 3 + len(str(int(abs(finite).max() / spread))) if spread else 6
             values = [_rounded(value, digits) for value in values]
         columns[column.name] = {"values": values}
     return json.dumps(columns)
 
 
 def _rounded(value: float | None, digits: int) -> float | None:
-    if value is None or value - value != 0:
+    if value is None or not math.isfinite(value):
         return None
     short = value if value.is_integer() else float(f"{value:.{digits}g}")
     return int(short) if short.is_integer() and abs(short) < 1e15 else short
@@ -147,11 +149,11 @@ def _overview(cells: Sequence[Analysis], details: Sequence[dict[str, Any]]) -> d
         # As many leading keys name a group as leave it several cells to compare.
         keys = list(axes)
         depth = len(keys) - 1
-        while depth > 1 and len({tuple(d["swept"][k] for k in keys[:depth]) for d in details}) * 4 > len(details):
+        while depth > 1 and len({tuple(d["swept"][k] for k in keys[:depth]) for d in details}) * 6 > len(details):
             depth -= 1
         for detail in details:
-            caption = " · ".join(f"{key} {detail['swept'][key]}" for key in keys[depth:])
-            heading = " · ".join(f"{key} {detail['swept'][key]}" for key in keys[:depth])
+            caption = " · ".join(f"{key}: {detail['swept'][key]}" for key in keys[depth:])
+            heading = " · ".join(f"{key}: {detail['swept'][key]}" for key in keys[:depth])
             groups.setdefault(heading, []).append(detail | {"caption": caption})
     blocks = [sweep.winner_map(cells), sweep.curves(cells), sweep.tally_table(cells)]
     return {"headline": sweep.headline(cells), "axes": axes, "groups": groups, "blocks": list(filter(None, blocks))}

@@ -36,7 +36,7 @@ class Check(NamedTuple):
             return "kept"
         if self.low is None:
             return "over, on too little data"
-        return "broken" if self.low > self.promised else "within chance"
+        return "broken" if self.low > self.promised else "over, but not clearly"
 
 
 def stated(cell: CellLog) -> dict[str, dict[str, Any]]:
@@ -53,7 +53,7 @@ def promises(analysis: Analysis) -> pl.DataFrame:
         met, reason = _assumptions(analysis, promise["assumes"])
         if met == "met" and not promise["exact"]:
             met, reason = "nearly met", "tuning, scaling or an estimate makes the promise approximate"
-        checks = [(*check, check.outcome) for check in _checks(analysis, name, promise)]
+        checks: list[tuple[Any, ...]] = [(*check, check.outcome) for check in _checks(analysis, name, promise)]
         rows += [(name, promise["text"], met, reason, *check) for check in checks or [(None,) * 6]]
     return pl.DataFrame(rows, _TEXTS | _FIGURES | {"outcome": pl.String()}, orient="row")
 
@@ -72,7 +72,7 @@ def _assumptions(analysis: Analysis, assumes: str) -> tuple[str, str]:
         return "not met", "more than the features drift" if assumes == "covariate" else "the stream drifts"
     elif stream.get("revealed_by") is not None:
         return "not met", "which labels arrive depends on the actions"
-    if stream["source"] == "file" or ":" in stream["source"]:
+    if not analysis.built_in:
         return "unknown", "your data may drift or be correlated"
     if assumes == "model":
         return "unknown", "nothing drifts, but the model may be wrong"
@@ -125,7 +125,7 @@ def _binomial(failures: int, runs: int, cell: CellLog) -> tuple[float, float | N
 
 
 def promise_table(analysis: Analysis) -> Table | None:
-    rows = []
+    rows: list[list[str]] = []
     for agent, text, met, reason, quantity, promised, measured, low, high, outcome in promises(analysis).rows():
         said = ["", ""] if rows and rows[-1][0] == agent else [text, f"{met}\n{reason}"]
         show = number if quantity and "÷" in quantity else percent

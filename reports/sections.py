@@ -20,6 +20,7 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
         "Over time": [
             timeline.cumulative_regret(analysis, measure),
             timeline.average_utility(analysis) if one_batch else timeline.rolling_regret(analysis),
+            timeline.cumulative_gap(analysis),
             realised(analysis) if measure != "regret" and not one_batch else None,
             recovery.recovery_table(analysis),
             alarms.alarm_table(analysis),
@@ -27,7 +28,7 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
         "The stream": [
             stream.facts(analysis),
             stream.drift_weights(analysis),
-            stream.mean_label(analysis),
+            stream.labels(analysis) if analysis.has("drift") or not analysis.built_in else None,
             stream.batch_sizes(analysis),
             stream.label_delays(analysis),
             stream.queues(analysis),

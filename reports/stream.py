@@ -8,11 +8,12 @@ import polars as pl
 from driftsim.reports.analysis import Analysis, long_form, pooled
 from driftsim.reports.blocks import Facts, Figure
 from driftsim.reports.drawings import Lines
-from driftsim.reports.timeline import along, of_the_world
+from driftsim.reports.timeline import along, of_the_world, rolling
 from driftsim.reports.wording import count, number, percent
 
 _MOST_LISTED = 6
 _DELAY_STEPS = 40
+_SHORT = 130  # pixels: the world is the background to the agents
 
 
 def facts(analysis: Analysis) -> Facts:
@@ -36,7 +37,7 @@ def facts(analysis: Analysis) -> Facts:
     drifts = [_drift_text(drift) for drift in stream["drift"] if drift["magnitude"]]
     if len(drifts) > _MOST_LISTED:
         drifts[_MOST_LISTED:] = [f"and {count(len(drifts) - _MOST_LISTED, 'other')}"]
-    items["Drift"] = "; ".join(drifts) or ("none added" if stream["source"] == "file" else "none")
+    items["Drift"] = "; ".join(drifts) or ("none" if analysis.built_in else "none added")
     return Facts(items)
 
 
@@ -56,18 +57,19 @@ def drift_weights(analysis: Analysis) -> Figure | None:
     starts = ends.with_columns(x=pl.lit(0, pl.Int64), y=0.0)
     rows = pl.concat([starts, steps, ends]).sort("agent", "x", maintain_order=True)
     guide = "The weight of the new regime: 0 is the stream as it began, and 1 is the drift in full."
-    return of_the_world(along(analysis, "What drifted, and when", guide, "Weight", rows, steps=True))
+    return of_the_world(along(analysis, "What drifted, and when", guide, "Weight", rows, steps=True, height=_SHORT))
 
 
-def mean_label(analysis: Analysis) -> Figure | None:
+def labels(analysis: Analysis) -> Figure | None:
     sums = analysis.digest.sums
     if analysis.cell.cell["classes"] or analysis.axis.unit != "batch" or not analysis.cell.finishers:
         return None
-    mean, margin = pooled(sums["label"][:1], sums["decisions"][:1])
-    band = {} if margin is None else {"low": mean - margin, "high": mean + margin}
-    rows = long_form(["label"], analysis.axis.edges[1:], y=mean, **band)
-    guide = "Trends and seasons show here. A concept drift can leave the mean unmoved."
-    return of_the_world(along(analysis, "Mean label", guide, "Label", rows, zero=False))
+    totals = np.stack([sums[name][:1].sum(axis=1) for name in ("label", "label_squared")])
+    (mean, square), _ = pooled(totals, sums["decisions"][:1].sum(axis=1))
+    spread = np.sqrt(np.maximum(square - mean**2, 0))
+    rows = long_form(["label"], analysis.axis.edges[1:], y=mean, low=mean - spread, high=mean + spread)
+    guide = "The mean and one standard deviation either way. A concept drift can leave both unmoved."
+    return of_the_world(along(analysis, "Labels", guide, "Label", rows, zero=False, height=_SHORT))
 
 
 def batch_sizes(analysis: Analysis) -> Figure | None:
@@ -77,11 +79,11 @@ def batch_sizes(analysis: Analysis) -> Figure | None:
     x = pl.Series(analysis.axis.edges[1:]).gather(sizes["bin"])
     rows = sizes.select(agent=pl.lit("size"), x=x, y=pl.col("total") / pl.col("count"), low="least", high="most")
     guide = "The line is the mean, and the band runs from the smallest batch to the largest."
-    return of_the_world(along(analysis, "Batch sizes", guide, "Decisions per batch", rows))
+    return of_the_world(along(analysis, "Batch sizes", guide, "Decisions per batch", rows, height=_SHORT))
 
 
 def _time_unit(analysis: Analysis) -> str:
-    return f"× {unit}" if (unit := analysis.cell.cell["time_unit"]) else "simulated time"
+    return f"× {unit}" if (unit := analysis.cell.cell["time_unit"]) else "time units"
 
 
 def label_delays(analysis: Analysis) -> Figure | None:
@@ -94,23 +96,25 @@ def label_delays(analysis: Analysis) -> Figure | None:
     starts = curves.unique("agent", keep="first", maintain_order=True).with_columns(y=0.0)
     rows = pl.concat([starts, thinned])
     guide = "Of the labels that arrive, the share that has come within each delay. A queue adds to it."
-    drawing = Lines(f"Delay ({_time_unit(analysis)})", "Labels arrived", share=True)
+    drawing = Lines(f"Delay ({_time_unit(analysis)})", "Labels arrived", share=True, height=_SHORT)
     return Figure("Label delays", guide, drawing, analysis.palette.only(rows["agent"]), {"rows": rows})
 
 
 def queues(analysis: Analysis) -> Figure | None:
     if not analysis.has("wait"):
         return None
-    batches = np.diff(analysis.axis.edges) * analysis.cell.replications
-    rows = analysis.curves(analysis.axis.edges[1:], analysis.binned("wait", "total") / batches)
+    batches = np.diff(analysis.axis.edges)[None] * analysis.cell.replications
+    wait, _ = rolling(analysis, analysis.binned("wait", "total")[:, None], batches)
+    rows = analysis.curves(analysis.axis.edges[1:], wait)
     guide = "How long a batch waited for a busy agent. A line that keeps rising is an agent that cannot keep up."
-    return along(analysis, "Queues", guide, f"Wait ({_time_unit(analysis)})", rows)
+    return along(analysis, "Queues", guide, f"Wait ({_time_unit(analysis)})", rows, height=_SHORT)
 
 
 def missed_deadlines(analysis: Analysis) -> Figure | None:
     if not analysis.has("miss") or analysis.axis.unit != "batch":
         return None
-    share, _ = pooled(analysis.binned("miss", "total")[:, None], analysis.digest.sums["decisions"].sum(1)[:, None])
+    decisions = analysis.digest.sums["decisions"].sum(axis=1, keepdims=True)
+    share, _ = rolling(analysis, analysis.binned("miss", "total")[:, None], decisions)
     guide = "The share of decisions that came too late, and were replaced by the default action."
     rows = analysis.curves(analysis.axis.edges[1:], share)
-    return along(analysis, "Missed deadlines", guide, "Decisions missed", rows, share=True)
+    return along(analysis, "Missed deadlines", guide, "Decisions missed", rows, share=True, height=_SHORT)

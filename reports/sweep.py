@@ -60,7 +60,8 @@ def curves(cells: Sequence[Analysis]) -> Figure | None:
         return None
     schema = dict.fromkeys(("agent", "value", "panel"), pl.String) | dict.fromkeys(("y", "low", "high"), pl.Float64)
     rows, name = pl.DataFrame(points, schema, orient="row"), measure_name(measure).capitalize()
-    drawing = SweepCurves(key, swept[key], f"{name} per decision", _numeric(cells, key), bool(other))
+    panels = tuple(dict.fromkeys(rows["panel"]))
+    drawing = SweepCurves(key, swept[key], f"{name} per decision", _numeric(cells, key), panels)
     guide = "Lower is better, and bars are 95% intervals. The drop between two values is what that change is worth."
     palette = cells[0].palette.only(rows["agent"])
     return Figure(f"{name} against {key}", guide, drawing, palette, {"rows": rows}, wide=True)
@@ -110,11 +111,31 @@ def tally_table(cells: Sequence[Analysis]) -> Table:
     rows = [[name, *map(str, [sum(counts), *counts[:shown]])] for name, counts in _tally(cells).items()]
     headings = ["Agent", "Cells", "Wins", "Level with the best", "Behind", "Failed"][: shown + 2]
     guide = "Counts of cells. Each cell is judged on its own, with a 5% risk of a false win."
-    return Table("Wins by agent", guide, headings, rows, numeric=range(1, 6), wide=True)
+    return Table("Wins by agent", guide, headings, rows, numeric=range(1, 6))
 
 
 def headline(cells: Sequence[Analysis]) -> str:
-    """The sweep in a sentence."""
+    """The sweep in a sentence, and in another if constant actions beat the agents."""
+    outdone = sum(each.verdict.outdone for each in cells)
+    caveat = f" In {count(outdone, 'cell')}, a constant action did better than every agent." * bool(outdone)
+    return (_wins(cells) if any(each.verdict.gaps for each in cells) else _best_cell(cells)) + caveat
+
+
+def _best_cell(cells: Sequence[Analysis]) -> str:
+    """Where agents have no rivals, the cells are what is compared."""
+    measure = _shared_measure(cells)
+    losses = [
+        (each.samples[leader][measure].estimate().mean, each.cell.label)
+        for each in cells
+        if (leader := each.verdict.leader) is not None
+    ]
+    if not losses:
+        return "There is no agent to recommend."
+    loss, label = min(losses)
+    return f"The least {measure_name(measure)}, {number(loss)} per decision, came with {label}."
+
+
+def _wins(cells: Sequence[Analysis]) -> str:
     wins = {name: counts[0] for name, counts in _tally(cells).items() if counts[0]}
     if not wins:
         return f"No agent is a clear winner in any of the {len(cells):,} cells."

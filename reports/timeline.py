@@ -11,7 +11,7 @@ from driftsim.reports.blocks import Figure
 from driftsim.reports.drawings import Lines
 from driftsim.reports.intervals import Floats
 from driftsim.reports.palette import Palette
-from driftsim.reports.wording import count, measure_name
+from driftsim.reports.wording import count, measure_name, names
 
 _MOST_DRIFT_MARKS = 30
 
@@ -66,31 +66,42 @@ def rolling(analysis: Analysis, sums: Floats, counts: Floats) -> tuple[Floats, F
 
 
 def _bands(analysis: Analysis) -> str:
-    if analysis.cell.paired:
-        return f"Bands are 95% intervals for the mean of {analysis.cell.replications:,} replications."
-    return "Bands spread the block bootstrap's 95% interval over the stream."
+    return f" Bands are 95% intervals from {analysis.cell.replications:,} replications." * analysis.cell.paired
 
 
-def _stream_margin(analysis: Analysis, measure: str) -> Floats:
-    """For a cumulative sum on one stream: the whole stream's margin, shrunk as the root of the share seen."""
-    seen = analysis.digest.sums["decisions"].sum(axis=1).cumsum(axis=1) / analysis.cell.replications
-    whole = [analysis.samples[name][measure].estimate().margin() for name in analysis.cell.finishers]
-    margin: Floats = np.where(np.isfinite(whole), whole, np.nan)[:, None] * np.sqrt(seen * seen[:, -1:])
-    return margin
+def _from_zero(analysis: Analysis, total: Floats, margin: Floats | None, least: float) -> pl.DataFrame:
+    start = [(0, 0), (1, 0)]
+    band = None if margin is None else np.pad(margin, start)
+    return analysis.curves(analysis.axis.edges, np.pad(total, start), band, least)
 
 
 def cumulative_regret(analysis: Analysis, measure: str) -> Figure | None:
     if not any(measure in measures for measures in analysis.samples.values()):
         return None
-    digest = analysis.digest
-    total, margin = pooled(digest.sums[measure].cumsum(axis=2), digest.replications)
-    margin = _stream_margin(analysis, measure) if margin is None else margin
-    from_zero = [(0, 0), (1, 0)]
-    rows = analysis.curves(analysis.axis.edges, np.pad(total, from_zero), np.pad(margin, from_zero), least=0)
-    name = measure_name(measure)
-    rival = "the oracle" if measure == "expected_regret" else "hindsight"
-    guide = f"Utility lost so far against {rival}: lower is better. {_bands(analysis)}"
-    return along(analysis, f"Cumulative {name}", guide, f"Total {name} (utility)", rows)
+    total, margin = pooled(analysis.digest.sums[measure].cumsum(axis=2), analysis.digest.replications)
+    name, rival = measure_name(measure), "the oracle" if measure == "expected_regret" else "hindsight"
+    guide = f"Utility lost so far against {rival}: lower is better.{_bands(analysis)}"
+    return along(analysis, f"Cumulative {name}", guide, f"Total {name}", _from_zero(analysis, total, margin, 0))
+
+
+def cumulative_gap(analysis: Analysis) -> Figure | None:
+    """Paired differences, in which the noise that all agents share cancels."""
+    cell, leader = analysis.cell, analysis.verdict.leader
+    if leader is None or not analysis.verdict.gaps:
+        return None
+    losses, name = analysis.digest.sums[cell.measure].cumsum(axis=2), measure_name(cell.measure)
+    total, margin = pooled(losses - losses[cell.finishers.index(leader)], analysis.digest.replications)
+    guide = f"The extra {name} so far, against {names([leader])}: a rising line is losing ground.{_bands(analysis)}"
+    if margin is None:
+        # One stream has an interval only for its whole length. A sum's error grows as the root of its length.
+        seen = analysis.digest.sums["decisions"].sum(axis=1).cumsum(axis=1) / cell.replications
+        first = analysis.samples[leader][cell.measure]
+        whole = np.array([(each[cell.measure] - first).estimate().margin() for each in analysis.samples.values()])
+        if np.isfinite(whole).all():
+            margin = whole[:, None] * np.sqrt(seen * seen[:, -1:])
+            guide += " Bands are pairwise 95% intervals."
+    rows = _from_zero(analysis, total, margin, -np.inf)
+    return along(analysis, "Behind the leader", guide, f"Extra total {name}", rows, faint=not cell.paired)
 
 
 def rolling_regret(analysis: Analysis) -> Figure | None:
@@ -98,7 +109,7 @@ def rolling_regret(analysis: Analysis) -> Figure | None:
     mean, margin = rolling(analysis, sums[analysis.cell.measure], sums["decisions"])
     signals = _signals(analysis, mean)
     guide = f"The mean over {window(analysis)[1]}: a peak shows when an agent was caught out."
-    keys = [key for kind, key in (("alarm", "▲ alarms"), ("refit", "● refits")) if kind in signals["kind"]]
+    keys = [key for kind, key in (("alarm", "▲\u00a0alarms"), ("refit", "●\u00a0refits")) if kind in signals["kind"]]
     if keys:
         guide += f" {' and '.join(keys)} are larger where more frequent."
     rows = analysis.curves(analysis.axis.edges[1:], mean, margin, least=0)
@@ -107,11 +118,11 @@ def rolling_regret(analysis: Analysis) -> Figure | None:
 
 def _signals(analysis: Analysis, height: Floats) -> pl.DataFrame:
     """Alarms and refits, placed on each agent's line. Refits in most bins are routine, and would hide it."""
+    alarms, refits = (analysis.binned(kind, "events") / analysis.cell.replications for kind in ("alarm", "refit"))
+    refits = np.maximum(refits - alarms, 0)  # An alarm's mark stands for its refit too.
+    refits[(refits > 0).mean(axis=1) > 0.5] = 0
     parts = []
-    for kind in ("refit", "alarm"):
-        rate = analysis.binned(kind, "events") / analysis.cell.replications
-        if kind == "refit":
-            rate[(rate > 0).mean(axis=1) > 0.5] = 0
+    for kind, rate in (("refit", refits), ("alarm", alarms)):
         rows = long_form(analysis.cell.finishers, analysis.axis.edges[1:], y=height, rate=rate)
         parts.append(rows.filter(pl.col("rate") > 0, analysis.axis.unit == "batch").with_columns(kind=pl.lit(kind)))
     return pl.concat(parts)
@@ -120,7 +131,7 @@ def _signals(analysis: Analysis, height: Floats) -> pl.DataFrame:
 def average_utility(analysis: Analysis) -> Figure | None:
     sums = analysis.digest.sums
     mean, margin = pooled(sums["utility"].cumsum(axis=2), sums["decisions"].cumsum(axis=2))
-    guide = "The mean of all decisions so far: higher is better." + f" {_bands(analysis)}" * (margin is not None)
+    guide = f"The mean of all decisions so far: higher is better.{_bands(analysis)}"
     rows = analysis.curves(analysis.axis.edges[1:], mean, margin)
     return along(analysis, "Average utility", guide, "Utility per decision", rows, zero=False)
 

@@ -42,6 +42,8 @@ class Verdict:
     """The agent that lost least, oracles aside."""
     gaps: dict[str, Gap]
     """Of each rival from the leader, smallest first."""
+    outdone: bool = False
+    """Whether a constant action lost less than the leader."""
 
     @property
     def sentence(self) -> str:
@@ -112,17 +114,17 @@ def judge(cell: CellLog, found: Mapping[str, Mapping[str, Sample]]) -> Verdict:
     leader, gaps = compare(contenders)
     loss = contenders[leader].estimate().mean
     headline, *details = _outcome(cell, leader, loss, gaps)
+    outdone = False
     if constant := best_constant(cell):
         action, least = constant[0], constant[1][cell.measure].estimate().mean
-        if least < loss * (1 - _ROUNDING):
-            among = [f"Among the agents, {headline[0].lower()}{headline[1:]}"] if gaps else []
+        if outdone := loss > 0 and least < loss * (1 - _ROUNDING):
+            headline = f"Always choosing {names([action])} did better than every agent."
             details = [
                 f"Its {measure_name(cell.measure)} is {number(max(least, 0))} per decision, "
-                f"against {number(loss)} for {names([leader])}.",
-                *(line.replace("agents, use ", "agents, the best is ", 1) for line in among),
+                f"against {number(loss)} for the leading agent, {names([leader])}."
             ]
-            headline = f"Always choosing {names([action])} did better than every agent."
-    return Verdict(cell.number, headline, " ".join(details + failed), cell.measure, ranking, leader, gaps)
+    detail = " ".join(details + failed)
+    return Verdict(cell.number, headline, detail, cell.measure, ranking, leader, gaps, outdone)
 
 
 def _outcome(cell: CellLog, leader: str, loss: float, gaps: Mapping[str, Gap]) -> list[str]:
@@ -135,9 +137,9 @@ def _outcome(cell: CellLog, leader: str, loss: float, gaps: Mapping[str, Gap]) -
     )
     if close:
         gap = gaps[close[0]]
-        lead = f"{first} leads {names(close[:1])} by {number(gap.estimate.mean)} in {measure} per decision"
+        lead = f"Its lead over {names(close[:1])} is {number(gap.estimate.mean)} in {measure} per decision"
         return [
-            f"Too close to call between {names([leader, *tied, *close])}.",
+            f"Too close to call: {first} leads, but {names([*tied, *close], 2)} may be as good.",
             f"{lead}{_interval(gap)}.",
             _remedy(cell, gap.growth),
             *([f"{names(behind)} {'is' if len(behind) == 1 else 'are'} clearly behind."] if behind else []),
@@ -166,7 +168,7 @@ def _remedy(cell: CellLog, growth: float) -> str:
     if not cell.paired:
         if growth > 100:
             return "This stream is far too short to settle it."
-        return f"A stream about {max(math.ceil(growth), 2)} times as long would settle it."
+        return f"A stream about {max(math.ceil(growth), 2)} times as long should settle it."
     if (more := cell.replications * (growth - 1)) > _HOPELESS:
         return "No practical number of replications would settle so small a gap."
-    return f"About {count(int(float(f'{max(math.ceil(more), 1):.2g}')), 'more replication')} would settle it."
+    return f"About {count(int(float(f'{max(math.ceil(more), 1):.2g}')), 'more replication')} should settle it."

@@ -86,6 +86,10 @@ class Views:
         """With drifts, alarms and refits marked."""
         return self._chart(timeline.rolling_regret, cell, "an agent that finished")
 
+    def cumulative_gap(self, cell: int = 0) -> Chart:
+        """Each agent's cumulative regret less the leader's."""
+        return self._chart(timeline.cumulative_gap, cell, "two agents that finished")
+
     def average_utility(self, cell: int = 0) -> Chart:
         """The running mean."""
         return self._chart(timeline.average_utility, cell, "an agent that finished")
@@ -94,8 +98,8 @@ class Views:
         """Each drift's weight over time."""
         return self._chart(stream.drift_weights, cell, "a drift")
 
-    def mean_label(self, cell: int = 0) -> Chart:
-        return self._chart(stream.mean_label, cell, "several batches of real labels")
+    def labels(self, cell: int = 0) -> Chart:
+        return self._chart(stream.labels, cell, "several batches of real labels")
 
     def batch_sizes(self, cell: int = 0) -> Chart:
         return self._chart(stream.batch_sizes, cell, "batches of different sizes")

@@ -20,13 +20,13 @@ class Fifo:
 
     def push(self, rows: NDArray[Any], forget: int = 0) -> None:
         """Append `rows`, then drop the oldest `forget`."""
-        if self._stop + len(rows) > len(self._buffer) or not len(self._buffer):
+        if self._stop + len(rows) >= len(self._buffer):
             held = len(self)
             self._buffer = np.empty((2 * held + len(rows) + 16, *rows.shape[1:]), dtype=rows.dtype)
             if held:
                 self._buffer[:held] = self.rows
             self._start, self._stop = 0, held
-        self._buffer[self._stop : self._stop + len(rows)] = rows
-        self._stop += len(rows)
-        self._start += forget
-        self.rows = self._buffer[self._start : self._stop]
+        stop = self._stop + len(rows)
+        self._buffer[self._stop : stop] = rows
+        self._start, self._stop = self._start + forget, stop
+        self.rows = self._buffer[self._start : stop]

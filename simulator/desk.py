@@ -5,6 +5,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import asdict, dataclass
+from operator import itemgetter
 from time import perf_counter
 from typing import Any
 
@@ -15,7 +16,7 @@ from driftsim.simulator.clock import FOREVER
 from driftsim.simulator.distributions import Forecast
 from driftsim.simulator.log.schema import FORECAST_QUANTILES
 from driftsim.simulator.log.writer import UnitWriter
-from driftsim.simulator.mailbox import Mailbox, examples
+from driftsim.simulator.mailbox import Mailbox, Record, examples
 from driftsim.simulator.protocol import Agent, Batch, Decisions, Promise
 from driftsim.simulator.scoring import Payoffs, Sheet
 from driftsim.simulator.seeds import Seeds
@@ -23,6 +24,7 @@ from driftsim.simulator.stream import Chunk, Stream
 from driftsim.simulator.totals import MEASURES, accumulate
 
 SAMPLED_FORECASTS = 4
+END_OF_TIME = 2**200
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,15 @@ class Desk:
         self._deadline = FOREVER if self._settings.deadline is None else stream.clock.ticks(self._settings.deadline)
         self._inbox: deque[tuple[Payoffs, int]] = deque()
         self._wake: simpy.Event | None = None
-        self._mailbox = Mailbox(env, self._settings, self._log)
+        self._events: list[Record] = []
+        self._mailbox = Mailbox(env, self._settings, self._events)
         self._agent: Any = None
-        self._events: list[tuple[float, int, str, float | None, str | None]] = []
         self._totals: dict[str, Any] = {"agent": player.name, "role": "agent", "decisions": 0}
         self._seconds = self._unpaid = 0.0
         self._refits = 0
-        self._failed = False
+        self._failed = self._sliced = False
         self._forecasts: list[dict[str, Any]] = []
+        self._batches = stream.batches
         self._sample_every = -(-stream.batches // SAMPLED_FORECASTS)
         self._next_sample = self._sample_every // 2 if seeds.replication == 0 else FOREVER
 
@@ -79,8 +82,8 @@ class Desk:
             self._attempt(self._begin, warmup)
             while True:
                 if not inbox:
-                    self._wake = env.event()
-                    yield self._wake
+                    self._wake = wake = simpy.Event(env)
+                    yield wake
                 payoffs, position = inbox.popleft()
                 chunk = payoffs.chunk
                 if sheet is None:
@@ -91,12 +94,13 @@ class Desk:
                         chunk.bounds,
                     )
                 number, (start, scored, stop) = first + position, bounds[position]
-                rows, waited = slice(scored, stop), env.now - arrivals[position]
+                now = int(env.now)
+                rows, waited = slice(scored, stop), now - arrivals[position]
                 if waited:
                     self._log(number, "wait", waited / self._per_unit)
                 busy = player.ticks_per_batch + player.ticks_per_example * (stop - scored)
                 in_time = waited + busy <= self._deadline
-                self._attempt(self._serve, sheet, number, slice(start, scored), rows if in_time else None)
+                self._attempt(self._serve, sheet, number, now, start, rows, in_time)
                 # A batch that cannot be finished in time is dropped at once, which lets a queue recover.
                 busy = busy * in_time + self._refits * player.ticks_per_refit
                 if not in_time or waited + busy > self._deadline:
@@ -107,7 +111,7 @@ class Desk:
                 if busy:
                     yield env.timeout(busy)
                 if stop > scored:
-                    mailbox.send(chunk, rows, number, sheet.action)
+                    mailbox.send(chunk, rows, number, sheet.action, now + busy)
                 if position + 1 == len(bounds):
                     self._file(sheet, stop)
                     sheet = None
@@ -120,9 +124,9 @@ class Desk:
         """Hand over the last labels, and write what is left."""
         try:
             if not self._failed:
-                self._attempt(self._catch_up)
+                self._attempt(self._catch_up, END_OF_TIME)
         except AgentFailure as failure:
-            self._fail(failure, self._events[-1][1] if self._events else 0)
+            self._fail(failure, self._batches - 1)
         self._file_events()
         promise = getattr(self._agent, "promise", None)
         details = {
@@ -145,29 +149,31 @@ class Desk:
     def _begin(self, warmup: Chunk) -> None:
         if self._player.build is not None:
             self._agent = self._player.build(self._seeds.rng("agent", self._player.name))
+            self._sliced = hasattr(self._agent, "max_rows")
             if len(warmup.example):
                 self._agent.learn(examples(warmup, slice(None)))
 
-    def _catch_up(self) -> None:
-        if self._agent is None:
-            self._mailbox.delivered.clear()
-        elif self._mailbox.delivered:
-            self._agent.learn(self._mailbox.collect())
+    def _catch_up(self, now: int) -> None:
+        if self._mailbox.delivered:
+            arrived = self._mailbox.collect(now)
+            if self._agent is not None:
+                self._agent.learn(arrived)
 
-    def _serve(self, sheet: Sheet, number: int, calibration: slice, rows: slice | None) -> None:
-        self._catch_up()
+    def _serve(self, sheet: Sheet, number: int, now: int, first: int, rows: slice, in_time: bool) -> None:
+        """Hand over labels, then the calibration examples from row `first`, then the rows to decide on."""
+        self._catch_up(now)
         agent, payoffs, chunk = self._agent, sheet.payoffs, sheet.payoffs.chunk
-        if agent is not None and calibration.stop > calibration.start:
-            getattr(agent, "calibrate", agent.learn)(examples(chunk, calibration))
-        if rows is None:
+        if first < rows.start and agent is not None:
+            getattr(agent, "calibrate", agent.learn)(examples(chunk, slice(first, rows.start)))
+        if not in_time:
             return
         if agent is None:
             assert payoffs.expected is not None
             sheet.enter(rows, Decisions(payoffs.oracle[rows], payoffs.expected[rows].max(axis=1)))
             return
-        start, stake, time = rows.start, chunk.table.stake, self._env.now / self._per_unit
+        start, stake, time = rows.start, chunk.table.stake, now / self._per_unit
         while True:
-            part = slice(start, min(rows.stop, start + getattr(agent, "max_rows", FOREVER)))
+            part = slice(start, min(rows.stop, start + agent.max_rows)) if self._sliced else rows
             stakes = None if stake is None else stake[part].copy()
             result = agent.act(Batch(chunk.table.x[part].copy(), chunk.example[part].copy(), number, time, stakes))
             if isinstance(result, Decisions):
@@ -197,7 +203,7 @@ class Desk:
         self._next_sample = place["batch"] + self._sample_every
 
     def _log(self, batch: int, kind: str, value: float | None = None, name: str | None = None) -> None:
-        self._events.append((self._env.now / self._per_unit, batch, kind, value, name))
+        self._events.append((int(self._env.now), batch, kind, value, name))
 
     def _fail(self, failure: AgentFailure, batch: int) -> None:
         self._failed, self._totals["error"] = True, str(failure)
@@ -213,6 +219,9 @@ class Desk:
         self._file_events()
 
     def _file_events(self) -> None:
-        events, self._events = self._events, []
-        columns = zip(("time", "batch", "kind", "value", "name"), zip(*events, strict=True), strict=False)
-        self._writer.add("events", len(events), {"agent": self._player.name, **dict(columns)})
+        if self._events:
+            ticks, batch, kind, value, name = (tuple(map(itemgetter(field), self._events)) for field in range(5))
+            columns = {"time": np.array(ticks, float) / self._per_unit, "batch": batch, "value": value}
+            texts = {"kind": kind, "name": name if any(name) else None}
+            self._writer.add("events", len(ticks), {"agent": self._player.name, **columns, **texts})
+            self._events.clear()

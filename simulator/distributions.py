@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from typing import Protocol, Self
 
 import numpy as np
@@ -151,6 +152,6 @@ class Categorical:
     def draw(self, uniform: Floats) -> Ints:
         """The classes that uniform draws of shape (b, m) pick, (b, m)."""
         drawn = np.zeros(uniform.shape, dtype=np.int64)
-        for below in self.probability.cumsum(axis=1).T[:-1]:
+        for below in accumulate(self.probability.T[:-1]):
             drawn += uniform >= below[:, None]
         return drawn

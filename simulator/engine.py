@@ -28,8 +28,8 @@ def simulate(
     drifts = stream.drifts
 
     def emit(payoffs: Payoffs) -> Generator[simpy.Event, None, None]:
-        for position, arrival in enumerate(payoffs.chunk.slots.arrival.tolist()):
-            yield env.timeout(arrival - env.now)
+        for position, gap in enumerate(np.diff(payoffs.chunk.slots.arrival, prepend=env.now).tolist()):
+            yield simpy.Timeout(env, gap)
             for desk in desks:
                 desk.post(payoffs, position)
 
@@ -56,6 +56,5 @@ def simulate(
     env.run()
     for desk in desks:
         desk.close()
-    for row in yardsticks.rows():
-        writer.add("totals", 1, row)
+    yardsticks.write(writer)
     writer.close()

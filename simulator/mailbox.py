@@ -1,7 +1,9 @@
 """Labels on their way to one agent."""
 
-from collections.abc import Callable
-from itertools import groupby, pairwise
+from bisect import bisect_right
+from collections import Counter
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,66 +14,90 @@ from driftsim.simulator.protocol import Examples
 from driftsim.simulator.stream import NEVER, Chunk
 from driftsim.simulator.stream_settings import StreamSettings
 
-Parcel = tuple[Chunk, slice | Ints, int, int]
-"""Rows of a chunk whose labels travel together, their batch, and their number."""
+Record = tuple[int, int, str, float | None, str | None]
+"""An event's tick, batch, kind, value and name."""
+
+Parcel = tuple[Chunk, int, slice | list[int], list[int]]
+"""A chunk, a batch, its rows, and the ascending ticks at which their labels are due: one for a slice, else one each."""
 
 
 def examples(chunk: Chunk, rows: slice | Ints) -> Examples:
     """Copies, so that no agent can reach another label or disturb another agent."""
-    experts = None if chunk.experts is None else chunk.experts[rows].copy()
-    return Examples(chunk.table.x[rows].copy(), chunk.table.y[rows].copy(), chunk.example[rows].copy(), experts)
+    table, experts = chunk.table, None if chunk.experts is None else chunk.experts[rows].copy()
+    return Examples(table.x[rows].copy(), table.y[rows].copy(), chunk.example[rows].copy(), experts)
 
 
 class Mailbox:
-    """Each delivery is a SimPy event. The agent collects what has come before it next acts."""
+    """A SimPy event delivers a batch's parcel when its next label is due.
 
-    def __init__(self, env: simpy.Environment, settings: StreamSettings, log: Callable[..., None]) -> None:
-        self._env, self._log, self._revealed_by = env, log, settings.revealed_by
-        self._together = isinstance(settings.label_delay, float | str) and not settings.label_loss
+    The agent looks only before it acts. It then takes every label due by that time, and the rest of a parcel is
+    posted again. So 10,000 labels with their own delays need a few events, and still each comes exactly on time.
+    """
+
+    def __init__(self, env: simpy.Environment, settings: StreamSettings, records: list[Record]) -> None:
+        self._env, self._records, self._revealed_by = env, records, settings.revealed_by
+        fixed = isinstance(settings.label_delay, float | str)
+        self._together = fixed and not settings.label_loss and settings.revealed_by is None
         self.delivered: list[Parcel] = []
 
-    def send(self, chunk: Chunk, rows: slice, batch: int, action: Ints) -> None:
-        """Post the labels of rows just decided. One that is already due arrives now."""
-        if self._together and self._revealed_by is None:
-            self._post(chunk.due.item(rows.start), (chunk, rows, batch, rows.stop - rows.start))
+    def send(self, chunk: Chunk, rows: slice, batch: int, action: Ints, now: int) -> None:
+        """Post the labels of rows just decided. One that fell due while its batch waited arrives now."""
+        if self._together:
+            self._post((chunk, batch, rows, [max(chunk.due.item(rows.start), now)]), now)
             return
-        coming = chunk.due[rows] != NEVER
+        due = chunk.due[rows].tolist()
+        coming = [place for place, tick in enumerate(due) if tick != NEVER]
         if self._revealed_by is not None:
-            coming &= (action[rows, None] == self._revealed_by).any(axis=1)
-        order = rows.start + coming.nonzero()[0]
-        order = order[chunk.due[order].argsort(kind="stable")]
-        due = np.maximum(chunk.due[order], self._env.now).tolist()
-        cuts = [place for place in range(len(due)) if not place or due[place] != due[place - 1]]
-        for start, stop in pairwise([*cuts, len(due)]):
-            self._post(due[start], (chunk, order[start:stop], batch, stop - start))
+            taken = action[rows].tolist()
+            coming = [place for place in coming if taken[place] in self._revealed_by]
+        if coming:
+            coming.sort(key=due.__getitem__)
+            ticks = [tick if tick > now else now for tick in map(due.__getitem__, coming)]
+            self._post((chunk, batch, [rows.start + place for place in coming], ticks), now)
 
-    def _post(self, due: int, parcel: Parcel) -> None:
-        if (wait := due - self._env.now) > 0:
-            self._env.timeout(wait, parcel).callbacks.append(self._on_delivery)
+    def _post(self, parcel: Parcel, now: int) -> None:
+        if wait := parcel[3][0] - now:
+            simpy.Timeout(self._env, wait, parcel).callbacks.append(self._deliver)
         else:
-            self._receive(parcel)
+            self.delivered.append(parcel)
 
-    def _on_delivery(self, event: Any) -> None:
-        self._receive(event.value)
+    def _deliver(self, event: Any) -> None:
+        self.delivered.append(event.value)
 
-    def _receive(self, parcel: Parcel) -> None:
-        self.delivered.append(parcel)
-        self._log(parcel[2], "labels", parcel[3])
-
-    def collect(self) -> Examples:
-        """Empty the box, which must hold something. Examples are in the order of delivery."""
+    def collect(self, now: int) -> Examples:
+        """Take and log the labels due by now, in that order. Something must have been delivered."""
         parcels, self.delivered = self.delivered, []
-        if len(parcels) == 1:
-            return examples(parcels[0][0], parcels[0][1])
-        parts = []
-        for _, group in groupby(parcels, key=lambda parcel: id(parcel[0])):
-            chunks, rows, _, _ = zip(*group, strict=True)
-            indices = [np.arange(part.start, part.stop) for part in rows] if isinstance(rows[0], slice) else rows
-            parts.append(examples(chunks[0], np.concatenate(indices)))
-        experts = [part.experts for part in parts if part.experts is not None]
-        return Examples(
-            np.concatenate([part.x for part in parts]),
-            np.concatenate([part.y for part in parts]),
-            np.concatenate([part.example for part in parts]),
-            np.concatenate(experts) if experts else None,
-        )
+        taken: list[tuple[Chunk, Any, list[int]]] = []
+        for chunk, batch, rows, ticks in parcels:
+            if isinstance(rows, slice):
+                self._records.append((ticks[0], batch, "labels", rows.stop - rows.start, None))
+                if len(parcels) == 1:
+                    return examples(chunk, rows)
+                rows, ticks = list(range(rows.start, rows.stop)), ticks * (rows.stop - rows.start)
+            else:
+                if (count := bisect_right(ticks, now)) < len(ticks):
+                    self._post((chunk, batch, rows[count:], ticks[count:]), now)
+                    rows, ticks = rows[:count], ticks[:count]
+                tally = Counter(ticks).items() if count > 1 else [(ticks[0], 1)]
+                self._records += [(tick, batch, "labels", number, None) for tick, number in tally]
+            taken.append((chunk, rows, ticks))
+        if len(taken) == 1:
+            return examples(taken[0][0], np.array(taken[0][1]))
+        return _merged(taken)
+
+
+def _merged(taken: list[tuple[Chunk, list[int], list[int]]]) -> Examples:
+    parts, ticks = [], []
+    for chunk, group in groupby(sorted(taken, key=lambda each: each[0].slots.number.item(0)), key=itemgetter(0)):
+        rows = []
+        for _, more_rows, more_ticks in group:
+            rows += more_rows
+            ticks += more_ticks
+        parts.append(examples(chunk, np.array(rows)))
+
+    def joined(name: str) -> Any:
+        return getattr(parts[0], name) if len(parts) == 1 else np.concatenate([getattr(part, name) for part in parts])
+
+    order = np.lexsort((joined("example"), ticks))
+    experts = None if parts[0].experts is None else joined("experts")[order]
+    return Examples(joined("x")[order], joined("y")[order], joined("example")[order], experts)

@@ -58,7 +58,7 @@ class Sheet:
     def __init__(self, payoffs: Payoffs, rng: np.random.Generator) -> None:
         self.payoffs, self._rng = payoffs, rng
         self._y = payoffs.chunk.table.y
-        self._actions = len(payoffs.utility.actions)
+        self._actions = frozenset(range(len(payoffs.utility.actions)))
         self.action = np.zeros(len(self._y), dtype=np.int64)
         self._columns: dict[str, Floats] = {}
         self._tau: Floats | None = None
@@ -77,9 +77,9 @@ class Sheet:
             raise ValueError(f"act must return whole action indices, not {actions[:5].tolist()}.")
         # For a few rows, NumPy's reductions take longer than all the rest of a step.
         values = actions.tolist() if count < 32 else (actions.min(), actions.max())
-        if count and not 0 <= min(values) <= max(values) < self._actions:
-            bad = min(values) if min(values) < 0 else max(values)
-            raise ValueError(f"act returned the action {bad}, but actions run from 0 to {self._actions - 1}.")
+        if not self._actions.issuperset(values):
+            bad = next(value for value in values if value not in self._actions)
+            raise ValueError(f"act returned the action {bad}, but actions run from 0 to {len(self._actions) - 1}.")
         self.action[rows] = actions
 
     def enter(self, rows: slice, decisions: Decisions) -> None:
@@ -126,4 +126,4 @@ class Sheet:
         columns["time"] = np.repeat(chunk.slots.arrival, chunk.slots.size)
         rows = slice(stop) if chunk.scored.all() else np.flatnonzero(chunk.scored[:stop])
         columns = {name: values[rows] for name, values in columns.items()}
-        return len(columns["action"]), {"cost": 0.0, "missed": 0.0, **columns}
+        return len(columns["action"]), {"cost": 0.0, "missed": False, **columns}

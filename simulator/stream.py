@@ -30,7 +30,7 @@ MAX_RECORDED_ROWS = 50_000_000
 MAX_VALUES_AT_ONCE = 250_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chunk:
     """Consecutive batches. Within each, the calibration examples come first. Arrays have an entry per row."""
 

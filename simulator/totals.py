@@ -1,8 +1,9 @@
 """Sums over a unit's decisions, from which the summary is made without reading the decisions again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from driftsim.simulator.log.writer import UnitWriter
 from driftsim.simulator.scoring import Payoffs
 from driftsim.simulator.utilities import Utility
 
@@ -37,9 +38,8 @@ class Yardsticks:
             scores = payoffs.score(payoffs.oracle)
             accumulate(self._oracle, {name: values[scored].sum() for name, values in scores.items()})
 
-    def rows(self) -> Iterator[dict[str, Any]]:
+    def write(self, writer: UnitWriter) -> None:
         if self._oracle:
-            yield {"agent": "oracle", "role": "oracle", "decisions": self._decisions, **self._oracle}
-        for index, action in enumerate(self._actions):
-            sums = {name: values[index] for name, values in self._constant.items()}
-            yield {"agent": action_name(action), "role": "constant", "decisions": self._decisions, **sums}
+            writer.add("totals", 1, {"agent": "oracle", "role": "oracle", "decisions": self._decisions, **self._oracle})
+        names = {"agent": tuple(map(action_name, self._actions)), "role": "constant", "decisions": self._decisions}
+        writer.add("totals", len(self._actions), names | self._constant)

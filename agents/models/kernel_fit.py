@@ -12,7 +12,7 @@ from driftsim.agents.fifo import Fifo
 from driftsim.agents.models.base import FOLDS, by_fold
 from driftsim.agents.models.distances import Metric, distances
 from driftsim.agents.models.inverse_root import InverseRoots
-from driftsim.agents.models.studentised import Smoothing
+from driftsim.agents.models.studentised import LEAST_SLACK, Smoothing
 from driftsim.simulator.arrays import Floats
 
 MAX_EXAMPLES = 15_000
@@ -36,6 +36,7 @@ class KernelFit:
         self.x.push(x)
         self.y.push(y)
         self._roots = InverseRoots(self._gram(x))
+        self._diagonal = np.einsum("gij,gij->gj", self._roots.root, self._roots.root)
         self._solve()
 
     def _kernel(self, a: Floats, b: Floats, which: slice = slice(None)) -> Floats:
@@ -56,10 +57,9 @@ class KernelFit:
         return targets
 
     def _solve(self) -> None:
-        """Take G[1, y] and G's diagonal afresh. The origin is a label, so a large offset costs no digits."""
+        """Take G[1, y] afresh, so that labels that left leave no trace. The origin is a label, to spare digits."""
         root, self._origin = self._roots.root, self.y.rows[-1] * self._intercept
         self._solved = ((self._targets().T @ root.mT) @ root).mT
-        self._diagonal = np.einsum("gij,gij->gj", root, root)
         self._derive()
 
     def _derive(self) -> None:
@@ -83,16 +83,18 @@ class KernelFit:
             else:
                 whitened, solved = self._project(self._kernel(x, self.x.rows))
             rows = self._roots.append(whitened, solved, self._gram(x))
+            diagonal = np.square(rows).sum(axis=1)
+            diagonal[:, : -len(x)] += self._diagonal
+            self._diagonal = diagonal
         self.x.push(x, forget)
         self.y.push(y, forget)
         if forget:
-            self._roots.remove(forget)
+            self._diagonal = self._diagonal[:, forget:] - self._roots.remove(forget)
             self._solve()
         elif len(x):
-            solved, diagonal = rows.mT @ (rows @ self._targets()), np.square(rows).sum(axis=1)
+            solved = rows.mT @ (rows @ self._targets())
             solved[:, : -len(x)] += self._solved
-            diagonal[:, : -len(x)] += self._diagonal
-            self._solved, self._diagonal = solved, diagonal
+            self._solved = solved
             self._derive()
 
     def validation_errors(self) -> Floats:
@@ -120,7 +122,7 @@ class KernelFit:
             weights=solved[0] + (shortfall * inverse_mass) * ones,
             inflation=1 + variance / alpha,
             residuals=alpha * self._dual[index],
-            slack=np.maximum(alpha * (self._diagonal[index] - ones**2 * inverse_mass), 1e-13),
+            slack=np.maximum(alpha * (self._diagonal[index] - ones**2 * inverse_mass), LEAST_SLACK),
         )
 
     def noise(self, index: int) -> float:

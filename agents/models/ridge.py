@@ -7,7 +7,7 @@ import numpy as np
 from driftsim.agents.models.base import Model, Params, Penalties, by_fold, grid, least
 from driftsim.agents.models.inverse_root import inverse_root
 from driftsim.agents.models.moments import Moments
-from driftsim.agents.models.studentised import LinearSmoother, Smoothing
+from driftsim.agents.models.studentised import LEAST_SLACK, LinearSmoother, Smoothing
 from driftsim.simulator.arrays import Floats
 
 
@@ -26,61 +26,76 @@ class RidgeParams(Params):
 
 
 class Ridge(LinearSmoother):
-    """Learning costs O(d²) an example. A forecast costs O(n·d) an object, after O(n·d²) a batch."""
+    """Learning costs O(d²) an example and O(d³) a batch. A forecast costs O(n·d) an object."""
 
     def __init__(self, features: int, alphas: list[float], intercept: bool = True) -> None:
         self._alphas, self.alpha = np.array(alphas, dtype=float), alphas[0]
         self._moments = Moments(centred=intercept)
         self._design, self._targets = slice(not intercept, features + 1), slice(features + 1, None)
-        self._penalised = np.diag(np.arange(features + 1.0) > 0)[self._design, self._design]
-        self._terms: tuple[Floats, Floats, Floats] | None = None
+        self._penalised = np.diag(np.arange(features + 1.0) > 0)[self._design, self._design].astype(float)
+        self._penalty, self._penalties = -1.0, self._penalised
+        self._residuals: Floats | None = None
+        self._slack: Floats | None = None
+        self._updates = 0
 
     def learn(self, x: Floats, y: Floats, forget: int = 0, tune: bool = False) -> dict[str, float]:
         self._moments.add(x, y, forget)
         tuned = {}
         if tune and len(self._alphas) > 1:
             tuned["alpha"] = self.alpha = float(self._alphas[least(self.validation_errors())])
-        gram = self._moments.gram[self._design]
-        self._root = inverse_root(gram[:, self._design] + max(self.alpha, self._least_penalty()) * self._penalised)
-        self._coefficients = self._root.T @ (self._root @ gram[:, self._targets])
-        self._terms = None
+        gram, penalty = self._moments.gram[self._design], max(self.alpha, self._least_penalty())
+        # With many features, updating the leverages for a few new examples beats taking them afresh.
+        few = self._slack is not None and not forget and 16 * len(x) < x.shape[1] and self._updates < x.shape[1]
+        if penalty != self._penalty:
+            self._penalty, self._penalties, few = penalty, penalty * self._penalised, False
+        self._slack, self._updates = (self._slack_with(x), self._updates + 1) if few else (None, 0)
+        self._root = inverse_root(gram[:, self._design] + self._penalties)
+        self._coefficients = self._root.T.dot(self._root.dot(gram[:, self._targets]))
+        self._residuals = None
         return tuned
+
+    def _slack_with(self, x: Floats) -> Floats:
+        """Every example's 1 − leverage once x is added to the last fit, by the Woodbury identity."""
+        assert self._slack is not None
+        whitened = self._with_intercept(x) @ self._root.T
+        root = inverse_root(np.eye(len(x)) + whitened @ whitened.T)
+        relief = root @ whitened @ self._root @ self._moments.held[: len(self._slack), self._design].T
+        return np.concatenate([self._slack + np.square(relief).sum(axis=0), np.square(root).sum(axis=0)])
 
     def _least_penalty(self) -> float:
         """Enough to keep collinear features apart at this scale, and too little to show otherwise."""
-        return 1e-13 * float(self._moments.gram.diagonal()[: self._design.stop].max())
+        return 1e-13 * float(max(self._moments.gram.diagonal()[: self._design.stop].tolist()))
 
     def validation_errors(self) -> Floats:
         """Each penalty's sum of squared errors in cross-validation, from the folds' cross-products."""
         folds = by_fold(self._moments.rows())
-        design = folds[..., self._design]
+        design, targets = folds[..., self._design], folds[..., self._targets]
         rest = self._moments.gram[self._design] - design.mT @ folds
         penalty = np.maximum(self._alphas, self._least_penalty())[:, None, None, None] * self._penalised
         coefficients = np.linalg.solve(rest[..., self._design] + penalty, rest[..., self._targets])
-        return np.array(
-            [np.vdot(errors, errors) for errors in (folds[..., self._targets] - design @ c for c in coefficients)]
-        )
+        return np.array([np.vdot(errors, errors) for errors in (targets - design @ each for each in coefficients)])
 
     def _with_intercept(self, x: Floats) -> Floats:
-        design: Floats = np.ones((len(x), self._design.stop))
+        if self._design.start:
+            return x
+        design = np.empty((len(x), self._design.stop))
+        design.fill(1)
         design[:, 1:] = x
-        return design[:, self._design]
+        return design
 
     def predict(self, x: Floats) -> Floats:
-        return self._with_intercept(x) @ self._coefficients + self._moments.origin
+        return np.asarray(self._with_intercept(x).dot(self._coefficients) + self._moments.origin)
 
     def smooth(self, x: Floats) -> Smoothing:
-        if self._terms is None:
-            rows = self._moments.rows()
-            whitened = self._root @ rows[:, self._design].T
-            residuals = rows[:, self._targets] - rows[:, self._design] @ self._coefficients
-            self._terms = (
-                whitened,
-                residuals,
-                np.maximum(1 - np.einsum("ij,ij->j", whitened, whitened), 1e-13),
-            )
-        whitened, residuals, slack = self._terms
-        design = self._with_intercept(x)
-        objects = design @ self._root.T
-        prediction = design @ self._coefficients + self._moments.origin
-        return Smoothing(prediction, objects @ whitened, 1 + np.vecdot(objects, objects)[:, None], residuals, slack)
+        held, origin, root = self._moments.held, self._moments.origin, self._root
+        examples, objects = held[:, self._design], self._with_intercept(x)
+        if self._residuals is None:
+            self._residuals = held[:, self._targets] - origin - examples @ self._coefficients
+        if self._slack is None:
+            whitened = root @ examples.T
+            whitened *= whitened
+            self._slack = np.maximum(1 - np.add.reduce(whitened), LEAST_SLACK)
+        whitened = objects.dot(root.T)
+        inflation = np.vecdot(whitened, whitened, keepdims=True) + 1
+        weights = whitened.dot(root) @ examples.T
+        return Smoothing(objects.dot(self._coefficients) + origin, weights, inflation, self._residuals, self._slack)

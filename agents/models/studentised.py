@@ -16,6 +16,9 @@ from driftsim.agents.models.base import Model
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.distributions import Forecast
 
+LEAST_SLACK = 1e-13
+"""Stands in for m where rounding takes a leverage to 1."""
+
 
 class Smoothing(NamedTuple):
     """The terms of the formula, for b objects and n examples."""
@@ -29,7 +32,7 @@ class Smoothing(NamedTuple):
     residuals: Floats
     """e, (n, targets)."""
     slack: Floats
-    """m, (n,). It is positive."""
+    """m, (n,), at least LEAST_SLACK."""
 
     def gains(self) -> Floats:
         """What each residual is multiplied by, (b, n)."""
@@ -55,4 +58,4 @@ class LinearSmoother(Model):
 
     def forecast_means(self, x: Floats) -> Floats:
         terms = self.smooth(x)
-        return terms.prediction + terms.gains() @ terms.residuals / len(terms.slack)
+        return terms.prediction + terms.gains().dot(terms.residuals) / len(terms.slack)

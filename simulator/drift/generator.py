@@ -16,6 +16,7 @@ from driftsim.simulator.table import Table
 PILOT_EXAMPLES = 4096
 TWINS_TRIED = 6
 METROPOLIS_STEPS = 48
+LOGIT_DEVIATION = np.pi / np.sqrt(3)
 
 Change = Callable[[Law, Floats, Floats], Law]
 """From a law, its features and each example's magnitude, to the drifted law."""
@@ -49,15 +50,12 @@ class Generator:
         return Table(x, y, self._names, self._classes, truth=truth)
 
     def _features(self, latent: Floats, offset: Floats) -> Floats:
-        if offset.any():
-            moved = offset.any(axis=1)
-            latent = latent.copy()
-            scores = self._normal_scores(latent[moved]) + offset[moved]
-            latent[moved] = ndtr(scores) if self._source.uniform else scores
+        if offset.size and self._source.uniform:
+            # A uniform draw moves on the logit scale, and so stays in its box. No offset leaves it exactly as it is.
+            latent = latent / (1 + (1 - latent) * np.expm1(-LOGIT_DEVIATION * offset.clip(-15, 15)))
+        elif offset.size:
+            latent = latent + offset
         return self._source.features(latent)
-
-    def _normal_scores(self, latent: Floats) -> Floats:
-        return ndtri(latent) if self._source.uniform else latent
 
     def _base_law(self, x: Floats) -> Law:
         source = self._source
@@ -85,10 +83,9 @@ class Generator:
         """
 
         def place(scores: Floats) -> Floats:
-            scores = scores + offset if offset.size else scores
-            return self._source.features(ndtr(scores) if self._source.uniform else scores)
+            return self._features(ndtr(scores) if self._source.uniform else scores, offset)
 
-        scores = self._normal_scores(latent)
+        scores = ndtri(latent) if self._source.uniform else latent
         log_mass = self._law(place(scores), weights).log_mass()
         for step in range(METROPOLIS_STEPS):
             stride = (1.0, 0.7, 0.4)[step % 3]

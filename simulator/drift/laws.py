@@ -93,6 +93,8 @@ class ClassLaw(Law):
         return replace(self, log_weight=self.log_weight + gain, signal=tilted)
 
     def realise(self, uniform: Floats, normal: Floats) -> tuple[Floats, Truth]:
-        weight = softmax(self.log_weight, axis=0)
-        truth = Categorical((weight[:, :, None] * softmax(self.signal, axis=2)).sum(axis=0))
+        # Sums over a short last axis are slow, so the classes come before the examples.
+        shares = softmax(np.ascontiguousarray(self.signal.mT), axis=1)
+        mixed = shares[0] if len(shares) == 1 else (softmax(self.log_weight, axis=0)[:, None] * shares).sum(axis=0)
+        truth = Categorical(mixed.T)
         return truth.draw(uniform[:, None])[:, 0].astype(float), truth

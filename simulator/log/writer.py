@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from driftsim.simulator.log.schema import TABLES
 PART_ROWS = 131_072
 
 Columns = Mapping[str, Any]
-"""Equally long arrays or lists, and single values that hold for every row. NaN and absence mean null."""
+"""Equally long arrays or tuples, and single values that hold for every row. NaN and absence mean null."""
 
 
 class UnitWriter:
@@ -42,8 +43,10 @@ class UnitWriter:
         held, self._held[table] = self._held[table], []
         counts = [count for count, _ in held]
         frame = pl.DataFrame(
-            _series(name, kind, counts, [self._unit.get(name, columns.get(name)) for _, columns in held])
-            for name, kind in TABLES[table].items()
+            [
+                _series(name, kind, counts, [self._unit.get(name, columns.get(name)) for _, columns in held])
+                for name, kind in TABLES[table].items()
+            ]
         )
         if table == "events":
             frame = frame.sort("time", "batch", maintain_order=True)
@@ -55,14 +58,24 @@ class UnitWriter:
         self._rows[table] = 0
 
 
+@lru_cache(maxsize=256, typed=True)
+def _single(name: str, kind: pl.DataType, value: Any) -> pl.Series:
+    return pl.Series(name, [value], kind, strict=False)
+
+
 def _series(name: str, kind: pl.DataType, counts: Sequence[int], pieces: Sequence[Any]) -> pl.Series:
     """One column from pieces of the given lengths."""
-    if all(piece is None for piece in pieces):
-        return pl.Series(name, dtype=kind).clear(sum(counts))
+    if pieces and not any(isinstance(piece, np.ndarray | tuple) or piece != pieces[0] for piece in pieces):
+        return _single(name, kind, pieces[0]).new_from_index(0, sum(counts))
     if kind == pl.String:
-        values = [value for piece in pieces for value in (piece if isinstance(piece, tuple) else [piece])]
-        repeats = [np.ones(n, dtype=int) if isinstance(p, tuple) else [n] for n, p in zip(counts, pieces, strict=True)]
-        return pl.Series(name, values, kind).gather(np.repeat(np.arange(len(values)), np.concatenate(repeats)))
+        text = pl.Series(name, [], kind)
+        for n, each in zip(counts, pieces, strict=True):
+            text.append(
+                pl.Series(name, each, kind)
+                if isinstance(each, tuple)
+                else _single(name, kind, each).new_from_index(0, n)
+            )
+        return text.rechunk()
     numbers = np.empty(sum(counts), dtype=np.int64 if kind.is_integer() else float)
     start = 0
     for count, piece in zip(counts, pieces, strict=True):

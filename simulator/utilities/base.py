@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from driftsim.simulator.arrays import Floats, Ints
@@ -28,5 +30,9 @@ class Utility(ABC):
 
     def choose(self, values: Floats) -> Ints:
         """The best action in each row of `values`, (b,). A tie goes to the lowest index."""
-        best: Ints = (values >= values.max(axis=1, keepdims=True) - self.tolerance).argmax(axis=1)
+        best: Ints = (values - self._handicap).argmax(axis=1)
         return best
+
+    @cached_property
+    def _handicap(self) -> Floats:
+        return self.tolerance * np.arange(len(self.actions))

@@ -42,11 +42,11 @@ class PiecewiseLinear(Utility):
         return values
 
     def expected(self, distribution: Distribution) -> Floats:
-        values = self.value[0]
+        values = self.value[:1]
         if self._jumps or not self._slopes:
-            values = values + distribution.survival(self.knots) @ self._jump
+            values = values + distribution.survival(self.knots).dot(self._jump)
         if self._slopes:
-            values = values + distribution.excess(self.knots) @ self._bend
+            values = values + distribution.excess(self.knots).dot(self._bend)
             values += (distribution.mean() - self.anchor[0])[:, None] * self.slope[0]
         return np.asarray(values)
 

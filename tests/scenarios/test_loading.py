@@ -69,7 +69,7 @@ def test_a_fault_gets_a_message_with_its_cause_and_place(assignment, message):
 
 def test_too_many_cells_are_refused_before_they_are_made():
     with pytest.raises(InputError, match="10,000 cells"):
-        plan(sweep=dict.fromkeys(["seed", "stream.noise", "stream.warmup", "stream.batches"], list(range(1, 1000))))
+        plan(sweep={key: range(1, 1000) for key in ("seed", "stream.noise", "stream.warmup", "stream.batches")})
 
 
 def test_a_sweep_crosses_keys_and_variants():

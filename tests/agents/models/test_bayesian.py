@@ -46,7 +46,7 @@ def test_bayesian_ridge_recovers_when_the_features_start_to_matter():
 @pytest.mark.parametrize("model", ["bayesian-ridge", "gp"])
 def test_an_offset_in_a_feature_leaves_the_variance(slow, model):
     x, y = slow.data(40)
-    plain, moved = (Predictor(model).learn(z[:35], y[:35]).forecast(z[35:]) for z in (x, x + [1000, 0, 0, 0]))
+    plain, moved = (Predictor(model).learn(z[:35], y[:35]).forecast(z[35:]) for z in (x, x + np.array([1000, 0, 0, 0])))
     assert_allclose(moved.deviation, plain.deviation, rtol=1e-7)
 
 

@@ -140,3 +140,12 @@ def test_no_penalty_copes_with_collinear_features(slow):
     doubled = Predictor(params={"alpha": 0}).learn(np.hstack([x, x])[:25], y[:25])
     plain = Predictor(params={"alpha": 0}).learn(x[:25], y[:25])
     assert_allclose(doubled.forecast(np.hstack([x, x])[25:]).atoms, plain.forecast(x[25:]).atoms, atol=1e-6)
+
+
+def test_leverages_updated_for_many_features_match_the_definition(slow):
+    x, y = slow.data(110, 40)
+    predictor = Predictor(params={"alpha": 0.1}, standardise=False).learn(x[:10], y[:10])
+    for stop in range(10, 108, 2):
+        expected = slow.atoms(slow.linear, 0.1, x[:stop], y[:stop], x[-1:])
+        assert_allclose(predictor.forecast(x[-1:]).atoms, expected, atol=1e-8)
+        predictor.learn(x[stop : stop + 2], y[stop : stop + 2])

@@ -92,7 +92,8 @@ def test_magnitudes_are_in_standard_deviations(source):
     assert np.sqrt(np.mean(moved**2)) / signal.std() == pytest.approx(0.6, rel=0.07)
 
     shifted = batch(source, now("covariate", magnitude=0.6), 0)
-    scores = stats.norm.ppf([np.mean(new < np.median(old)) for new, old in zip(shifted.x.T, plain.x.T, strict=True)])
+    standard = stats.norm if source == "linear" else stats.logistic(scale=3**0.5 / np.pi)
+    scores = standard.ppf([np.mean(new < np.median(old)) for new, old in zip(shifted.x.T, plain.x.T, strict=True)])
     assert_allclose(np.abs(scores), 0.6, atol=0.04)
 
     for tails, skew, kurtosis in ("normal", 0, 0), ("heavy", 0, 32), ("skewed", 1.73, 2.9):

@@ -8,6 +8,7 @@ from driftsim.simulator.arrays import Floats, Ints
 from driftsim.simulator.utilities import PiecewiseLinear, Utility
 
 GRID_POINTS = 129
+_ROWS_AT_ONCE = 256
 
 
 def maxmin(utility: Utility, lower: Floats, upper: Floats, centre: Floats | None = None) -> tuple[Ints, Floats]:
@@ -30,9 +31,11 @@ def safest(utility: Utility, worst: Floats, likely: Floats) -> tuple[Ints, Float
     Both are (b, actions).
     """
     worst = np.where(worst == np.inf, likely, worst)
-    tied = worst >= worst.max(axis=1, keepdims=True) - utility.tolerance
-    action = utility.choose(np.where(tied, likely, -np.inf))
-    return action, worst[np.arange(len(action)), action]
+    rows = np.arange(len(worst))
+    # On short rows, argmax is several times quicker than max.
+    tied = worst >= worst[rows, worst.argmax(axis=1), None] - utility.tolerance
+    action = np.where(tied, likely, -np.inf).argmax(axis=1)
+    return action, worst[rows, action]
 
 
 def worst_cases(utility: Utility, lower: Floats, upper: Floats) -> Floats:
@@ -44,31 +47,41 @@ def worst_cases(utility: Utility, lower: Floats, upper: Floats) -> Floats:
     if isinstance(utility, PiecewiseLinear):
         worst = _piecewise_worst(utility, lower, upper)
     else:
-        bounded = np.isfinite(lower) & np.isfinite(upper) & (lower <= upper)
-        worst = np.full((len(lower), len(utility.actions)), -np.inf)
-        if bounded.any():
-            worst[bounded] = utility(np.linspace(lower[bounded], upper[bounded], GRID_POINTS)).min(axis=0)
+        worst = _searched_worst(utility, lower, upper)
     worst[lower > upper] = np.inf
     return worst
 
 
+def _searched_worst(utility: Utility, lower: Floats, upper: Floats) -> Floats:
+    worst = np.full((len(lower), len(utility.actions)), -np.inf)
+    bounded = np.flatnonzero(np.isfinite(lower) & np.isfinite(upper) & (lower <= upper))
+    for start in range(0, len(bounded), _ROWS_AT_ONCE):
+        rows = bounded[start : start + _ROWS_AT_ONCE]
+        worst[rows] = utility(np.linspace(lower[rows], upper[rows], GRID_POINTS)).min(axis=0)
+    return worst
+
+
 def _piecewise_worst(utility: PiecewiseLinear, lower: Floats, upper: Floats) -> Floats:
-    knots, below, above = utility.knots, np.isfinite(lower), np.isfinite(upper)
-    # An infinite end adds nothing to what the outermost knot shows, unless the utility falls towards it.
-    left = np.where(below, lower, np.minimum(knots[0], np.where(above, upper, knots[0])))
-    right = np.where(above, upper, np.maximum(knots[-1], left))
-    worst = np.minimum(utility(left), utility(right))
-    if not (below.all() and above.all()):
+    sloped, dips = _shape(utility)
+    if not sloped or np.isfinite([lower, upper]).all():
+        worst = np.minimum(utility(lower), utility(upper))
+    else:
+        # An infinite end adds nothing to what the outermost knot shows, unless the utility falls towards it.
+        below, above, knots = np.isfinite(lower), np.isfinite(upper), utility.knots
+        left = np.where(below, lower, np.minimum(knots[0], np.where(above, upper, knots[0])))
+        worst = np.minimum(utility(left), utility(np.where(above, upper, np.maximum(knots[-1], left))))
         worst[~below[:, None] & (utility.slope[0] > 0) | ~above[:, None] & (utility.slope[-1] < 0)] = -np.inf
-    for knot, least in zip(*_dips(utility), strict=True):
+    for knot, least in dips:
         np.minimum(worst, least, out=worst, where=((lower < knot) & (knot <= upper))[:, None])
     return np.asarray(worst)
 
 
 @lru_cache(maxsize=8)
-def _dips(utility: PiecewiseLinear) -> tuple[Floats, Floats]:
-    """The knots at which some action's utility jumps or bends upwards, and its least value beside each."""
+def _shape(utility: PiecewiseLinear) -> tuple[bool, list[tuple[float, Floats]]]:
+    """Whether it slopes, and each knot at which an action can do worse than at an interval's ends, with how badly."""
     before = utility.value[:-1] + utility.slope[:-1] * (utility.knots - utility.anchor[:-1])[:, None]
-    after = utility.value[1:]
+    after, sloped = utility.value[1:], bool(utility.slope.any())
     dips = ((np.abs(after - before) > utility.tolerance) | (utility.slope[1:] > utility.slope[:-1])).any(axis=1)
-    return utility.knots[dips], np.minimum(before, after)[dips]
+    # The ends see both sides of a single step.
+    dips &= sloped or len(dips) > 1
+    return sloped, list(zip(utility.knots[dips].tolist(), np.minimum(before, after)[dips], strict=True))

@@ -17,6 +17,8 @@ Choice = tuple[Ints, Floats]
 
 
 class SetMaker(Protocol):
+    """Learns as an agent does, and issues sets."""
+
     @property
     def max_rows(self) -> int: ...
 
@@ -34,8 +36,8 @@ class Calibrated:
     # A method may need a batch's whole size, so batches are never divided.
     max_rows = FOREVER
 
-    def __init__(self, calibrator: Calibrator, method: Method, rule: EWeighted | None, rng: np.random.Generator):
-        self._calibrator, self._method, self._rule, self._rng = calibrator, method, rule, rng
+    def __init__(self, calibrator: Calibrator, method: Method, rule: EWeighted | None) -> None:
+        self._calibrator, self._method, self._rule = calibrator, method, rule
 
     def calibrate(self, examples: Examples) -> None:
         self._calibrator.calibrate(examples)
@@ -46,7 +48,7 @@ class Calibrated:
 
     def issue(self, batch: Batch) -> tuple[Issued, Choice | None]:
         folds, predictions = self._calibrator.assess(batch.x)
-        choice = None if self._rule is None else self._rule.act(folds, predictions, self._rng)
+        choice = None if self._rule is None else self._rule.act(folds, predictions)
         return self._method.issue(folds, predictions, batch), choice
 
 

@@ -49,7 +49,7 @@ class AnytimeValid(ABC, Generic[Record]):
     @property
     @abstractmethod
     def log_martingale(self) -> float:
-        """log M over the settled batches. Once every batch is settled, M has reached 1/α if any set has missed."""
+        """log M over the settled batches. A miss takes M to 1/α or above."""
 
     @abstractmethod
     def _open(self, calibration: Floats) -> tuple[float, Record]:

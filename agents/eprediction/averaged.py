@@ -26,7 +26,7 @@ def experts_bound(calibration: ArrayLike, level: float = 0.1) -> float:
     size = len(scores) + 1
     if size * (1 - SLACK) <= limit:
         return math.inf
-    totals = np.maximum(scores.sum(axis=0), _LEAST_TOTAL)[:, None]
+    totals = np.maximum(np.ones(len(scores)) @ scores, _LEAST_TOTAL)[:, None]
     return _outward(totals, totals, np.full(len(totals), size / len(totals)), limit).item()
 
 

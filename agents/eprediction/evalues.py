@@ -42,6 +42,8 @@ def share(value: float, name: str = "level") -> float:
 def normalised(scores: Floats, total: Floats | float, count: Floats | int) -> Floats:
     """E(s) against `count` calibration scores that sum to `total`."""
     pooled = scores + total
+    if isinstance(total, float) and total > 0:
+        return (count + 1) * scores / pooled
     e: Floats = np.divide((count + 1) * scores, pooled, out=np.ones(np.shape(pooled)), where=pooled > 0)
     return e
 
@@ -75,8 +77,11 @@ def size_capped(calibration: ArrayLike, scores: ArrayLike, size: int) -> tuple[B
     """
     if size < 1:
         raise InputError(f"size must be at least 1, not {size}.")
-    known = checked(calibration)
-    e = normalised(checked(scores, "scores", 2), float(known.sum()), len(known))
+    return smallest_labels(e_values(calibration, checked(scores, "scores", 2)), size)
+
+
+def smallest_labels(e: Floats, size: int) -> tuple[Bools, Floats]:
+    """The same from each label's e-value. Labels that tie with the first one left out are left out too."""
     first_out = np.sort(e, axis=1)[:, size] if size < e.shape[1] else np.full(len(e), np.inf)
     return e < first_out[:, None], np.divide(1, first_out, out=np.full(len(e), np.inf), where=first_out > 0)
 
@@ -85,5 +90,10 @@ def width_capped(calibration: ArrayLike, width: float) -> tuple[float, float]:
     """For absolute residuals: the bound of an interval of this width, and its α, with the promise of size_capped."""
     if not 0 < width < math.inf:
         raise InputError(f"width must be a positive number, not {width}.")
-    known, radius = checked(calibration), width / 2
-    return math.nextafter(radius, 0), (float(known.sum()) + radius) / ((len(known) + 1) * radius)
+    known = checked(calibration)
+    return fixed_width(width, float(known.sum()), len(known))
+
+
+def fixed_width(width: float, total: float, count: int) -> tuple[float, float]:
+    """The same against `count` calibration scores that sum to `total`."""
+    return math.nextafter(width / 2, 0), (total + width / 2) / ((count + 1) * width / 2)

@@ -23,10 +23,11 @@ class Fold:
     labels: Labels
     prediction: Floats
     y: Floats
-    experts: Floats | Ints | None = None
+    experts: Ints | None = None
 
-    def __post_init__(self) -> None:
-        self.scores = self.labels.scores(self.prediction, self.y)
+    @cached_property
+    def scores(self) -> Floats:
+        return self.labels.scores(self.prediction, self.y)
 
     @cached_property
     def total(self) -> float:
@@ -38,12 +39,14 @@ Assessment = tuple[Sequence[Fold], Sequence[Floats]]
 
 
 class Calibrator(Protocol):
+    """Holds the models and the calibration examples."""
+
     def learn(self, examples: Examples) -> None: ...
 
     def calibrate(self, examples: Examples) -> None: ...
 
     def assess(self, x: Floats) -> Assessment:
-        """A fold stays the same object for as long as it serves."""
+        """The folds stay the same object for as long as they serve."""
 
 
 def teach(learner: Learner, x: Floats, targets: Floats, window: int) -> None:
@@ -53,7 +56,7 @@ def teach(learner: Learner, x: Floats, targets: Floats, window: int) -> None:
 
 
 def _uncalibrated(labels: Labels, model: Learner, x: Floats) -> Assessment:
-    """With no calibration examples, a method promises nothing short of every label."""
+    """With no calibration examples, a set holds every label, or if capped has the level 1."""
     prediction = labels.predict(model, x)
     return [Fold(labels, prediction[:0], np.empty(0))], [prediction]
 
@@ -131,7 +134,7 @@ class HeldOut:
         return self._folds, [self._labels.predict(model, x) for model in self._models]
 
     def _refit(self, sample: Sample) -> System:
-        x, y, experts, place = sample.x, sample.y[:, 0], sample.y[:, 1:], np.arange(len(sample.x))
+        x, y, experts, place = sample.x, sample.y[:, 0], sample.y[:, 1:].astype(np.intp), np.arange(len(sample.x))
         targets, self._models, self._folds = label_targets(y, self._labels.classes), [], []
         held_out = (
             [place >= sample.split] if self._count == 1 else [place % self._count == k for k in range(self._count)]

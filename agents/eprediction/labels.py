@@ -1,24 +1,27 @@
 """How real labels and classes are scored, and how their sets are made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from driftsim.agents.eprediction.averaged import averaged_intervals
-from driftsim.agents.eprediction.evalues import normalised, size_capped, width_capped
+from driftsim.agents.eprediction.evalues import fixed_width, normalised, smallest_labels
 from driftsim.agents.eprediction.sets import Band, Classes, Sets
 from driftsim.agents.online import Learner
 from driftsim.agents.rules import class_probabilities
-from driftsim.simulator.arrays import Floats, Ints
+from driftsim.simulator.arrays import Floats
 
 LEAST_PROBABILITY = 1e-12
+_LEAST_BLOCK = 512
+"""A learner's `max_rows` is meant for distributions, and points take much less memory."""
 
 
-def _in_blocks(learner: Learner, x: Floats) -> list[Floats]:
-    step = learner.max_rows
-    return [x[start : start + step] for start in range(0, len(x), step)]
+def _in_blocks(predict: Callable[[Floats], Floats], x: Floats, max_rows: int) -> Floats:
+    if len(x) <= (step := max(max_rows, _LEAST_BLOCK)):
+        return predict(x)
+    return np.concatenate([predict(x[start : start + step]) for start in range(0, len(x), step)])
 
 
 def surprise(probability: Floats) -> Floats:
@@ -35,9 +38,9 @@ class RealLabels:
         """Until the model is ready, 0: any fixed score is valid."""
         if not (learner.ready and len(x)):
             return np.zeros(len(x))
-        return np.concatenate([learner.predict(block)[:, 0] for block in _in_blocks(learner, x)])
+        return _in_blocks(learner.predict, x, learner.max_rows)[:, 0]
 
-    def scores(self, prediction: Floats, y: Floats | Ints) -> Floats:
+    def scores(self, prediction: Floats, y: Floats) -> Floats:
         return np.abs(y - prediction)
 
     def within(self, prediction: Floats, bound: float) -> Sets:
@@ -46,8 +49,8 @@ class RealLabels:
     def averaged(self, predictions: Sequence[Floats], totals: Floats, counts: Floats, limit: float) -> Sets:
         return averaged_intervals(totals, counts + 1, np.array(predictions).T, limit)
 
-    def capped(self, prediction: Floats, calibration: Floats, cap: float) -> tuple[Sets, Floats]:
-        bound, level = width_capped(calibration, cap)
+    def capped(self, prediction: Floats, total: float, count: int, cap: float) -> tuple[Sets, Floats]:
+        bound, level = fixed_width(cap, total, count)
         return Band(prediction, bound), np.full(len(prediction), level)
 
 
@@ -61,10 +64,9 @@ class ClassLabels:
         """Until the model is ready, equal probabilities."""
         if not (learner.ready and len(x)):
             return np.full((len(x), self.classes), 1 / self.classes)
-        return np.concatenate([class_probabilities(learner, block) for block in _in_blocks(learner, x)])
+        return _in_blocks(lambda block: class_probabilities(learner, block), x, learner.max_rows)
 
-    def scores(self, prediction: Floats, y: Floats | Ints) -> Floats:
-        """`y` is (b,), or (m, b) for m labels of each object."""
+    def scores(self, prediction: Floats, y: Floats) -> Floats:
         return surprise(prediction[np.arange(len(prediction)), y.astype(np.intp)])
 
     def within(self, prediction: Floats, bound: float) -> Sets:
@@ -75,8 +77,8 @@ class ClassLabels:
         e = normalised(surprise(stacked), totals[:, None, None], counts[:, None, None])
         return Classes(e.sum(axis=0) < len(e) * limit, stacked.sum(axis=0).argmax(axis=1))
 
-    def capped(self, prediction: Floats, calibration: Floats, cap: float) -> tuple[Sets, Floats]:
-        member, level = size_capped(calibration, surprise(prediction), int(cap))
+    def capped(self, prediction: Floats, total: float, count: int, cap: float) -> tuple[Sets, Floats]:
+        member, level = smallest_labels(normalised(surprise(prediction), total, count), int(cap))
         return Classes(member, prediction.argmax(axis=1)), level
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from driftsim.agents.eprediction.anytime import AnytimeValid
 from driftsim.agents.eprediction.averaged import experts_bound
-from driftsim.agents.eprediction.evalues import bound_below
+from driftsim.agents.eprediction.evalues import bound_below, checked
 from driftsim.agents.eprediction.folds import Fold
 from driftsim.agents.eprediction.fraction import BatchFraction
-from driftsim.agents.eprediction.labels import Labels
+from driftsim.agents.eprediction.labels import Labels, surprise
 from driftsim.agents.eprediction.sets import Sets
 from driftsim.agents.forecasts.ranks import upper_bound
 from driftsim.simulator.arrays import Floats
@@ -31,6 +31,8 @@ class Issued(NamedTuple):
 
 
 class Method:
+    """Each replication has its own."""
+
     def issue(self, folds: Sequence[Fold], predictions: Sequence[Floats], batch: Batch) -> Issued:
         raise NotImplementedError
 
@@ -57,17 +59,20 @@ def split(fold: Fold, level: float) -> float:
 
 
 def standard(fold: Fold, level: float) -> float:
-    return upper_bound(fold.scores, level)
+    return upper_bound(checked(fold.scores), level)
 
 
 def experts(fold: Fold, level: float) -> float:
     if fold.experts is None:
         return math.inf
-    return experts_bound(fold.labels.scores(fold.prediction, fold.experts.T).T, level)
+    starts = np.arange(0, fold.prediction.size, fold.prediction.shape[1])
+    return experts_bound(surprise(fold.prediction).take(fold.experts + starts[:, None]), level)
 
 
 @dataclass
 class Cross(Method):
+    """Averages the folds' e-values."""
+
     level: float
 
     def issue(self, folds: Sequence[Fold], predictions: Sequence[Floats], batch: Batch) -> Issued:
@@ -77,15 +82,19 @@ class Cross(Method):
 
 @dataclass
 class Capped(Method):
+    """Fixes the size of each set, and chooses its level."""
+
     cap: float
     """On the number of classes, or on the width."""
 
     def issue(self, folds: Sequence[Fold], predictions: Sequence[Floats], batch: Batch) -> Issued:
-        return Issued(*folds[0].labels.capped(predictions[0], folds[0].scores, self.cap))
+        return Issued(*folds[0].labels.capped(predictions[0], folds[0].total, len(folds[0].y), self.cap))
 
 
 @dataclass
 class Fraction(Method):
+    """Bounds the share of each batch that is missed."""
+
     predictor: BatchFraction
 
     def issue(self, folds: Sequence[Fold], predictions: Sequence[Floats], batch: Batch) -> Issued:

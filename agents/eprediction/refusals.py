@@ -63,11 +63,15 @@ def check_full(family: Params | Foreign, outline: Outline, window: int) -> None:
 
 def check_calibration(method: str, terms: Callable[[int], Terms], outline: Outline, held_out: int) -> None:
     """Raise InputError if even a fresh predictor would keep every label. `terms` takes the number of scores."""
-    entry, size = METHODS[method], max(outline.largest_batch or round(outline.batch_size), 1)
+    # One expert is `split`, and more need no more examples.
+    entry, size = (
+        METHODS["split" if method == "experts" else method],
+        max(outline.largest_batch or round(outline.batch_size), 1),
+    )
 
     def suffice(count: int) -> bool:
         sizes = [len(range(fold, count, entry.folds)) for fold in range(entry.folds)]
-        folds = [Fold(RealLabels(), np.zeros(n), np.ones(n), np.ones((n, 1))) for n in sizes]
+        folds = [Fold(RealLabels(), np.zeros(n), np.ones(n)) for n in sizes]
         batch = Batch(np.empty((size, 0)), np.arange(size))
         return bool(entry.make(terms(count)).issue(folds, [np.zeros(1)] * entry.folds, batch).sets.size() < np.inf)
 

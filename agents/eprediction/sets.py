@@ -9,6 +9,8 @@ from driftsim.agents.eprediction.acting import maxmin, safest, worst_cases
 from driftsim.simulator.arrays import Bools, Floats, Ints
 from driftsim.simulator.utilities import Utility
 
+_VALUES_AT_ONCE = 1 << 17
+
 
 class Sets(Protocol):
     """One set of labels for each object."""
@@ -80,7 +82,7 @@ class Intervals:
         return safest(utility, by_piece.min(axis=0), utility(self.centre))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Classes:
     """Sets of classes."""
 
@@ -100,6 +102,8 @@ class Classes:
 
     def maxmin(self, utility: Utility) -> tuple[Ints, Floats]:
         table = utility(np.arange(self.member.shape[1]))
-        spread = np.broadcast_to(table, (len(self.member), *table.shape))
-        worst = spread.min(axis=1, where=self.member[..., None], initial=np.inf)
-        return safest(utility, worst, table[self.likeliest])
+        worst, step = np.empty((len(self.member), table.shape[1])), max(_VALUES_AT_ONCE // table.size, 1)
+        for start in range(0, len(worst), step):
+            rows = slice(start, start + step)
+            np.where(self.member.T[:, rows, None], table[:, None], np.inf).min(axis=0, out=worst[rows])
+        return safest(utility, worst, table.take(self.likeliest, axis=0))

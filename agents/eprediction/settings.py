@@ -15,7 +15,7 @@ from driftsim.agents.eprediction.folds import Calibrator, HeldOut, PerBatch
 from driftsim.agents.eprediction.labels import ClassLabels, Labels, RealLabels
 from driftsim.agents.eprediction.refusals import check_calibration, check_full, check_stream, has_closed_form
 from driftsim.agents.eprediction.transductive import Full
-from driftsim.agents.eprediction.weighted import EWeighted
+from driftsim.agents.eprediction.weighted import EWeighted, Outcomes
 from driftsim.agents.inductive import Inductive
 from driftsim.agents.memories.settings import WindowLength
 from driftsim.agents.model_settings import LearnerSettings
@@ -100,8 +100,10 @@ class EPredictorSettings(LearnerSettings, AgentSettings):
     def _check_keys(self, method: str, outline: Outline) -> None:
         """Refuse each key that would be ignored, and require the cap."""
         unread = {key for entry in METHODS.values() for key in entry.keys} - set(METHODS[method].keys)
-        unread |= {"distribution", *{"full": ("setting", "refit", "rule", "calibration_share")}.get(method, ())}
-        cap, other = ("max_width", "max_size")[:: 1 if outline.classes is None else -1]
+        unread.add("distribution")
+        if method == "full":
+            unread |= {"setting", "refit", "rule", "calibration_share"}
+        cap, other = ("max_width", "max_size") if outline.classes is None else ("max_size", "max_width")
         try:
             self.refuse(sorted(unread), f"the method {method!r}")
             self.refuse([other], "real labels" if outline.classes is None else "class labels")
@@ -120,7 +122,7 @@ class EPredictorSettings(LearnerSettings, AgentSettings):
 
     def _calibrated(self, method: str, labels: Labels, family: Params | Foreign, held: int, task: Task) -> Maker:
         outline, entry, window = task.outline, METHODS[method], self._window
-        rule = EWeighted(task.utility, outline.classes) if self.rule == "e-weighted" else None
+        outcomes = Outcomes.of(task.utility, outline.classes) if self.rule == "e-weighted" else None
         recipe, terms = self.recipe(family, held), self._terms(outline, outline.calibration)
         learner = self.learner(family, "point", held) if outline.calibration else None
 
@@ -133,7 +135,7 @@ class EPredictorSettings(LearnerSettings, AgentSettings):
                 # The folds' models refit together, which is logged and charged once.
                 learners = [learner(rng, [] if fold else events) for fold in range(entry.folds)]
                 calibrator = PerBatch(labels, learners, window, rng)
-            return Calibrated(calibrator, entry.make(terms), rule, rng)
+            return Calibrated(calibrator, entry.make(terms), None if outcomes is None else EWeighted(outcomes, rng))
 
         return make
 

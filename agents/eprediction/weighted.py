@@ -3,7 +3,9 @@
 At the true label the loss is at most R·E, and E has mean 1, so loss/R has mean at most 1.
 """
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,39 +36,58 @@ def e_weighted(losses: ArrayLike, e: ArrayLike) -> tuple[Ints, Floats]:
     return action, risks[np.arange(len(action)), action]
 
 
-class EWeighted:
-    """Weighs regrets by the e-values of the score 1/p, where p is the predicted probability of an outcome.
+class Outcomes(NamedTuple):
+    """The classes, or for real labels the ranges on which the utility is constant."""
 
-    An outcome is a class, or for real labels a range on which the utility is constant.
-    """
+    regrets: Floats
+    """(outcomes, actions)."""
+    knots: Floats | None
+    """The cuts between the ranges."""
 
-    def __init__(self, utility: Utility, classes: int | None) -> None:
-        """Raise InputError unless the outcomes are finitely many."""
-        self._knots = None
+    @classmethod
+    def of(cls, utility: Utility, classes: int | None) -> "Outcomes":
+        """Raise InputError unless they are finitely many."""
         if classes is not None:
-            values = utility(np.arange(classes))
+            values, knots = utility(np.arange(classes)), None
         elif isinstance(utility, PiecewiseLinear) and not utility.slope.any():
-            values, self._knots = utility.value, utility.knots
+            values, knots = utility.value, utility.knots
         else:
             raise InputError('the e-weighted rule needs classes, or a threshold or table. Use rule = "max-min".')
-        self._regrets = values.max(axis=1, keepdims=True) - values
+        return cls(values.max(axis=1, keepdims=True) - values, knots)
 
-    def act(
-        self, folds: Sequence[Fold], predictions: Sequence[Floats], rng: np.random.Generator
-    ) -> tuple[Ints, Floats]:
-        e = [self._e_values(fold, prediction, rng) for fold, prediction in zip(folds, predictions, strict=True)]
-        return e_weighted(self._regrets, sum(e) / len(e))
+    def scores(self, prediction: Floats, spread: float) -> Floats:
+        """1/p for each outcome, (b, outcomes). A real label is forecast as normal, with this deviation."""
+        if self.knots is not None:
+            above = Gaussian(prediction, np.full(len(prediction), spread)).survival(self.knots)
+            prediction = np.hstack([1 - above[:, :1], above[:, :-1] - above[:, 1:], above[:, -1:]])
+        return 1 / np.maximum(prediction, LEAST_PROBABILITY)
 
-    def _e_values(self, fold: Fold, prediction: Floats, rng: np.random.Generator) -> Floats:
-        if self._knots is None:
-            true = fold.prediction[np.arange(len(fold.y)), fold.y.astype(np.intp)]
+
+class EWeighted:
+    """Weighs regrets by the e-values of the score 1/p, averaged over the folds."""
+
+    def __init__(self, outcomes: Outcomes, rng: np.random.Generator) -> None:
+        self._outcomes, self._rng = outcomes, rng
+        self._folds: Sequence[Fold] = ()
+        self._calibrations: list[tuple[float, float, int]] = []
+
+    def act(self, folds: Sequence[Fold], predictions: Sequence[Floats]) -> tuple[Ints, Floats]:
+        if folds is not self._folds:
+            self._folds, self._calibrations = folds, list(map(self._calibration, folds))
+        e = [
+            normalised(self._outcomes.scores(prediction, spread), total, count)
+            for prediction, (spread, total, count) in zip(predictions, self._calibrations, strict=True)
+        ]
+        return e_weighted(self._outcomes.regrets, sum(e) / len(e))
+
+    def _calibration(self, fold: Fold) -> tuple[float, float, int]:
+        """The spread, and the sum and number of the calibration scores."""
+        if (knots := self._outcomes.knots) is None:
+            prediction, outcome, spread = fold.prediction, fold.y.astype(np.intp), 0.0
         else:
-            pilot, rest = np.split(rng.permutation(len(fold.y)), [-(-len(fold.y) // PILOT_SHARE)])
-            spread = np.sqrt(fold.scores[pilot] @ fold.scores[pilot] / max(len(pilot), 1))
-            centres = np.concatenate([fold.prediction[rest], prediction])
-            above = Gaussian(centres, np.full(len(centres), spread)).survival(self._knots)
-            chances = np.column_stack([1 - above[:, 0], above[:, :-1] - above[:, 1:], above[:, -1]])
-            true = chances[np.arange(len(rest)), self._knots.searchsorted(fold.y[rest], side="right")]
-            prediction = chances[len(rest) :]
-        total = float((1 / np.maximum(true, LEAST_PROBABILITY)).sum())
-        return normalised(1 / np.maximum(prediction, LEAST_PROBABILITY), total, len(true))
+            order, cut = self._rng.permutation(len(fold.y)), -(-len(fold.y) // PILOT_SHARE)
+            pilot, rest = fold.scores[order[:cut]], order[cut:]
+            prediction, outcome = fold.prediction[rest], knots.searchsorted(fold.y[rest], side="right")
+            spread = math.sqrt(pilot @ pilot / max(cut, 1))
+        scores = self._outcomes.scores(prediction, spread)[np.arange(len(outcome)), outcome]
+        return spread, float(scores.sum()), len(scores)

@@ -3,9 +3,9 @@
 import sys
 from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import Any
 
 from driftsim.scenarios.document import Document
+from driftsim.scenarios.parcels import pack
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.files.settings import FileSettings
 from driftsim.simulator.stream import make_pool
@@ -56,19 +56,10 @@ class Inputs:
         code = {
             f"module {name}": _file_hash(Path(file)) for name, file in files.items() if file and Path(file).is_file()
         }
-        objects = {reference: _object_hash(thing) for reference, thing in plugins.adopted.items()}
+        objects = {reference: sha256(pack(thing)).hexdigest() for reference, thing in plugins.adopted.items()}
         return dict(sorted((self._hashes | code | objects).items()))
 
 
 def _file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()
-
-
-def _object_hash(thing: Any) -> str:
-    import cloudpickle
-
-    try:
-        return sha256(cloudpickle.dumps(thing)).hexdigest()
-    except Exception as error:
-        raise InputError(f"{thing!r} cannot be pickled, so it cannot be stored or sent to a worker: {error}") from error

@@ -1,11 +1,11 @@
 """Run a study's units: here, on local workers, or on a Dask cluster."""
 
-import sys
+import pickle
 import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -13,11 +13,11 @@ from typing import Any
 
 import driftsim
 from driftsim.scenarios.cell import Cell
+from driftsim.scenarios.parcels import pack
 from driftsim.scenarios.store import Store
 from driftsim.scenarios.study import Study
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.log.reader import unit_name
-from driftsim.simulator.plugins import is_users
 
 WORTH_WORKERS = 6.0
 """Seconds of work left, from which workers repay their start-up."""
@@ -41,7 +41,9 @@ def run_units(study: Study, store: Store, jobs: int | None, scheduler: str | Non
             # The first unit also pays for imports, so it says little unless it was slow.
             slow = spent > 1.5 and spent / done * len(waiting) > WORTH_WORKERS
             if jobs != 1 and len(waiting) > 1 and (slow or cell.decisions >= LARGE_UNIT):
-                break
+                if _portable(study):
+                    break
+                jobs = 1
             began, unit = time.perf_counter(), waiting.popleft()
             for share in cell.run(unit[1], store.staging / unit_name(*unit)):
                 progress(total - len(waiting) - 1 + share, total)
@@ -111,26 +113,22 @@ def _backend(scheduler: str | None) -> Iterator[None]:
 
 
 def _pack(cell: Cell) -> bytes:
-    """The cell with its users' code by value, since workers cannot import it."""
-    import cloudpickle
+    return pack(cell, cell.task.plugins.named)
 
-    with ExitStack() as stack:
-        for name in cell.task.plugins.named:
-            if name in sys.modules and is_users(name, sys.modules[name]):
-                cloudpickle.register_pickle_by_value(sys.modules[name])
-                stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        try:
-            return bytes(cloudpickle.dumps(cell))
-        except Exception as error:
-            raise InputError(f"your code cannot be sent to workers ({error}). Use --jobs 1.") from error
+
+def _portable(study: Study) -> bool:
+    """Users' code that holds an open file or a lock, say, can still run here."""
+    try:
+        _pack(study.cells[0])
+    except InputError:
+        return False
+    return True
 
 
 def _work(
     version: str, parcel: bytes, replications: list[int], staging: Path | None
 ) -> tuple[list[str], dict[str, bytes]]:
     """Run units on a worker. One that cannot reach the staging folder sends the files back."""
-    import pickle
-
     if version != driftsim.__version__:
         raise InputError(f"a worker has driftsim {driftsim.__version__}, but this run uses {version}.")
     cell: Cell = pickle.loads(parcel)

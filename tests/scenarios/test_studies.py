@@ -17,9 +17,13 @@ from driftsim import InputError
 from driftsim.scenarios import runner
 
 AGENT = """
-import os, time
+import functools, os, time
 from pathlib import Path
 from helper import SIGN
+
+@functools.cache
+def sign():
+    return SIGN
 
 class Mine:
     def __init__(self, utility, rng, trace):
@@ -31,7 +35,7 @@ class Mine:
             exec(order.read_text())
 
     def act(self, batch):
-        return SIGN * batch.x[:, 0] > self.rng.normal(size=len(batch.x))
+        return sign() * batch.x[:, 0] > self.rng.normal(size=len(batch.x))
 
     def learn(self, examples):
         pass
@@ -82,6 +86,13 @@ def test_workers_give_the_same_log(scenario, reference, tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "LARGE_UNIT", 0)
     driftsim.run(scenario, out=tmp_path / "out", jobs=2)
     assert str(os.getpid()) not in builds(scenario)
+    assert_same_run(reference, tmp_path / "out")
+
+
+def test_code_that_cannot_travel_runs_here(scenario, reference, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "LARGE_UNIT", 0)
+    (scenario.parent / "mine.py").write_text(AGENT + "    lock = __import__('threading').Lock()")
+    driftsim.run(scenario, out=tmp_path / "out", jobs=2)
     assert_same_run(reference, tmp_path / "out")
 
 

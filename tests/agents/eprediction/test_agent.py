@@ -190,3 +190,17 @@ def test_batches_dropped_at_a_deadline_spoil_nothing():
     decisions = run(stream, {"slow": {"time_per_batch": 1.5}}).decisions
     assert 0 < decisions["missed"].mean() < 1
     assert decisions.filter(missed=False)["set_size"].is_finite().all()
+
+
+@pytest.mark.parametrize("calibration", [0, 20])
+def test_calibration_labels_never_tune_the_model(build, calibration):
+    rng, tuned = np.random.default_rng(0), []
+    x = rng.normal(size=(100, 2))
+    for noise in (0, 1000):
+        y = x[:, 0] + noise * rng.normal(size=100) * (np.arange(100) >= 80)
+        agent = build({"warmup": 100, "calibration": calibration}, method="split", tuning="step")
+        agent.learn(examples(x[: 100 - calibration], y[: 100 - calibration]))
+        if calibration:
+            agent.calibrate(examples(x[80:], y[80:]))
+        tuned.append(agent.act(Batch(x[:1], np.array([0]))).events)
+    assert tuned[0] == tuned[1] == [("tuned", 0.01, "alpha")]

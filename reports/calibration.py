@@ -67,7 +67,9 @@ def coverage(analysis: Analysis) -> Figure | None:
 def set_size(analysis: Analysis) -> Figure | None:
     y = "Labels in a set" if analysis.cell.cell["classes"] else "Width (label's units)"
     guide = "The mean size of the bounded sets. At equal coverage, smaller is more useful."
-    return along(analysis, "Set size", guide, y, _rolling_rows(analysis, "size", "bounded"))
+    rows = _rolling_rows(analysis, "size", "bounded")
+    log = bool(rows.select((pl.min("y") > 0) & (pl.max("y") > 30 * pl.min("y"))).item())
+    return along(analysis, "Set size", guide, y + ", log scale" * log, rows, log=log)
 
 
 def unbounded_sets(analysis: Analysis) -> Figure | None:
@@ -88,7 +90,7 @@ def levels(analysis: Analysis) -> Figure | None:
 def log_martingales(analysis: Analysis) -> Figure | None:
     with np.errstate(invalid="ignore"):
         mean = analysis.binned("log_martingale", "total") / analysis.binned("log_martingale", "count")
-    guide = "The mean evidence against exchangeability. It climbs when the stream stops resembling its past."
+    guide = "The mean log of the wealth M. A promise fails only if M reaches 1/α, and sets grow as M falls."
     return along(analysis, "Log martingales", guide, "log M", analysis.curves(analysis.axis.edges[1:], mean))
 
 

@@ -1,16 +1,18 @@
 """One cell of a run, with a log that lists only its own files."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 import polars as pl
 
 from driftsim.simulator.log.reader import Log
-from driftsim.simulator.log.schema import Cell
+from driftsim.simulator.log.schema import TABLES, Cell
 
 MEASURES = ("utility", "regret", "expected_regret")
+_PIECE_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,24 @@ class CellLog:
         """The column to rank on."""
         return "expected_regret" if self.totals["expected_regret"].is_not_null().any() else "regret"
 
-    def decisions(self) -> pl.LazyFrame:
-        """The decisions of the agents that never failed."""
-        decisions = self.log.scan("decisions")
-        return decisions.filter(~pl.col("agent").is_in(list(self.failures))) if self.failures else decisions
+    def decisions(self) -> Iterator[pl.LazyFrame]:
+        """The decisions of the agents that never failed, in the log's order, a few files at a time.
+
+        A file holds whole batches. One scan of all the files would read further ahead the longer the log.
+        """
+        folder, schema = self.log.folder / "decisions", TABLES["decisions"]
+        parts = [part for unit in self.log.units for part in sorted((folder / unit).glob("*.parquet"))]
+        read = accumulate(part.stat().st_size for part in parts)
+        for _, group in groupby(zip(parts, read, strict=True), lambda pair: pair[1] // _PIECE_BYTES):
+            piece = pl.scan_parquet([part for part, _ in group], schema=schema, glob=False, hive_partitioning=False)
+            yield piece.filter(~pl.col("agent").is_in(list(self.failures))) if self.failures else piece
+
+    @cached_property
+    def examples(self) -> range:
+        """From the first example decided on to the last."""
+        ends = [piece.select(a=pl.min("example"), b=pl.max("example")).collect() for piece in self.decisions()]
+        first, last = pl.concat(ends).select(pl.min("a"), pl.max("b")).fill_null(0).row(0)
+        return range(first, last + 1)
 
     def events(self, *kinds: str) -> pl.LazyFrame:
         return self.log.scan("events").filter(pl.col("kind").is_in(kinds))

@@ -1,6 +1,6 @@
 """One pass over a cell's decisions, which keeps only sums whose size does not depend on the stream's length."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,6 @@ from driftsim.reports.intervals import Floats
 PIT_BINS = 10
 WORST_KEPT = 3
 _MOST_GROUPS = 100
-_PIECE_ROWS = 100_000
 _BATCH = ("replication", "agent", "batch")
 
 _miss, _size, _certificate = ~pl.col("covered"), pl.col("set_size"), pl.col("certificate")
@@ -49,9 +48,7 @@ class Axis:
         length = cell.first.events("batch").select(pl.len()).collect(engine="streaming").item()
         unit, origin = "batch", 0
         if length <= 1:
-            ends = cell.decisions().select(first=pl.min("example"), last=pl.max("example")).fill_null(0)
-            origin, last = ends.collect(engine="streaming").row(0)
-            unit, length = "decision", last - origin + 1
+            unit, origin, length = "decision", cell.examples.start, len(cell.examples)
         return cls(unit, origin, length, -(-length // points))
 
     @property
@@ -98,7 +95,8 @@ def digest(cell: CellLog, axis: Axis, outcome: pl.Expr) -> Digest:
     position = pl.col("batch") if axis.unit == "batch" else pl.col("example") - axis.origin
     place = (agent * groups + group) * axis.bins + axis.bin(position)
     kept: list[pl.DataFrame] = []
-    for piece in _whole_batches(cell.decisions()):
+    for files in cell.decisions():
+        piece = files.drop("cell", "time", "expected_utility", "lower", "upper", "missed").collect()
         values = piece.lazy().select(**_SUMS).cast(pl.Float64).fill_null(0).collect()
         places = piece.select(place).to_series().to_numpy()
         for name, total in sums.items():
@@ -108,18 +106,6 @@ def digest(cell: CellLog, axis: Axis, outcome: pl.Expr) -> Digest:
         kept = pl.collect_all(_merged(*both), engine="in-memory")
     sizes = np.bincount(np.arange(len(numbers)) % groups).astype(float)
     return Digest(sums, sizes[:, None], *kept)
-
-
-def _whole_batches(decisions: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """The rows in at least one piece, with no batch split. The log keeps an agent's batch together."""
-    held = pl.DataFrame(schema=decisions.collect_schema())
-    for fresh in decisions.collect_batches(chunk_size=_PIECE_ROWS):
-        if held.height >= _PIECE_ROWS:
-            unfinished = held.select(pl.all_horizontal(pl.col(k) == pl.last(k) for k in _BATCH)).to_series()
-            yield held.filter(~unfinished)
-            held = held.filter(unfinished)
-        held = pl.concat([held, fresh])
-    yield held
 
 
 def _tables(piece: pl.LazyFrame, outcome: pl.Expr) -> list[pl.LazyFrame]:

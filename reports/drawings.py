@@ -94,8 +94,8 @@ class Lines:
         form = ".3~%" if self.share else ",.4~r"
         x = alt.X("x:Q", title=self.x, scale=alt.Scale(nice=False, zero=True), axis=alt.Axis(tickCount=6))
         scale = alt.Scale(type="log", nice=False) if self.log else alt.Scale(zero=self.zero)
-        axis = alt.Axis(tickCount=5, format="~%" if self.share else alt.Undefined)
-        if self.log:
+        axis = alt.Axis(tickCount=2 if self.log else 5, format="~%" if self.share else alt.Undefined)
+        if self.log and self.share:
             axis = alt.Axis(values=[10.0**-power for power in range(10)], format=".1~p")
         y = alt.Y("y:Q", title=self.y, scale=scale, axis=axis)
         rows, curve = alt.Chart(_ROWS), "step-after" if self.steps else "linear"

@@ -59,14 +59,11 @@ def by_measure(totals: pl.DataFrame) -> dict[str, Sample]:
 
 def _slice_sums(cell: CellLog, agents: list[str]) -> Floats:
     """Sums over equal slices of the stream and over all replications, (agents, columns, slices)."""
-    example = pl.col("example")
-    ends = cell.decisions().select(first=example.min(), last=example.max())
-    first, last = ends.collect(engine="streaming").row(0)
     agent = pl.col("agent").cast(pl.Enum(agents)).to_physical().cast(pl.Int64)
-    place = agent * SLICES + (example - first) * SLICES // (last - first + 1)
-    rows = cell.decisions().select(pl.col(MEASURES).fill_null(0), place=place, decisions=1.0)
+    place = agent * SLICES + (pl.col("example") - cell.examples.start) * SLICES // len(cell.examples)
     sums = np.zeros((len(_COLUMNS), len(agents) * SLICES))
-    for part in rows.collect_batches():
+    for piece in cell.decisions():
+        part = piece.select(pl.col(MEASURES).fill_null(0), place=place, decisions=1.0).collect()
         # Row by row, in the log's order: a parallel sum would differ in its last digits from run to run.
         for total, column in zip(sums, _COLUMNS, strict=True):
             np.add.at(total, part["place"].to_numpy(), part[column].to_numpy())

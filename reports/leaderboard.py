@@ -30,7 +30,8 @@ def leaderboard(analysis: Analysis) -> pl.DataFrame:
             if math.isfinite(gap.margin):
                 row |= {"gap_low": gap.estimate.mean - gap.margin, "gap_high": gap.estimate.mean + gap.margin}
         elif name == verdict.leader:
-            row["standing"] = "best" if verdict.settled else "leads"
+            close = any(gap.standing == "too close" for gap in verdict.gaps.values())
+            row["standing"] = "best" if verdict.settled else "leads" if close else "tied"
         else:
             row["standing"] = "failed" if name in cell.failures else "yardstick"
         rows.append(row)

@@ -42,7 +42,7 @@ def of_labels(cell: CellLog) -> Groups:
     edges = [utility["threshold"]] if utility["kind"] == "threshold" else utility.get("edges", [])
     if not 0 < len(edges) < _MOST_GROUPS:
         stride = max(cell.decided * len(cell.finishers) // _SAMPLED_LABELS, 1)
-        sample = cell.decisions().select("label").gather_every(stride).collect(engine="streaming")["label"]
+        sample = pl.concat(piece.select("label").gather_every(stride).collect() for piece in cell.decisions())["label"]
         cuts = np.quantile(sample.to_numpy(), np.arange(1, 6) / 6) if len(sample) else np.zeros(1)
         # Round to the spread's second digit, not the label's, or labels far from 0 would share one range.
         digits = 1 - int(np.floor(np.log10(np.ptp(cuts) or 1)))

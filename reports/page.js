@@ -4,7 +4,7 @@
   const store = JSON.parse(document.getElementById("charts").textContent);
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const drawn = new Map(); // element → { width, view }
-  const PANEL = 135, GAP = 16, AXIS = 80, PRINT_WIDTH = 700;
+  const PANEL = 135, GAP = 16, AXIS = 80, PRINT_WIDTH = 840; // pixels
   let focus = "";
 
   function unpack(table) {
@@ -18,6 +18,7 @@
     const [drawing, tables] = JSON.parse(element.dataset.chart);
     const spec = { ...structuredClone(store.drawings[drawing]), config: store.config, padding: 2, datasets: {} };
     for (const [name, index] of Object.entries(tables)) spec.datasets[name] = unpack(store.tables[index]);
+    spec.description = element.getAttribute("aria-label");
     spec.params.find((param) => param.name === "focus").value = focus;
     if (spec.facet) {
       const panels = new Set(spec.datasets.rows.map((row) => row[spec.facet.field])).size;
@@ -38,9 +39,15 @@
     drawn.set(element, state);
     ({ view: state.view } = await vegaEmbed(element, specify(element, width), { renderer: "svg", actions: false }));
     state.view.addEventListener("click", (_, item) => {
-      if (item?.datum?.cell !== undefined) location.hash = `cell-${item.datum.cell}`;
+      if (item?.datum?.cell !== undefined) open(`#cell-${item.datum.cell}`);
     });
     element.dataset.drawn = "";
+  }
+
+  // Going to the address that is already shown fires no event, and should still scroll to its cell.
+  function open(hash) {
+    if (location.hash === hash) document.getElementById("cells").scrollIntoView();
+    location.hash = hash;
   }
 
   const inView = new Set();
@@ -56,11 +63,11 @@
   const watch = (root) => all(".chart", root).forEach((element) => watcher.observe(element));
   addEventListener("resize", () => inView.forEach((element) => draw(element)));
 
-  // Paper has no scrolling, and its layout is not known yet: these widths are the style sheet's shares of it.
+  // Paper has no scrolling, and its layout is not known yet: charts are drawn a little large, and shrink to fit.
   addEventListener("beforeprint", () => {
     for (const element of all(".chart").filter((chart) => !chart.closest("details:not([open])"))) {
       const across = element.closest(".gallery") ? 2.6 : element.closest(".wide") ? 1 : 2;
-      draw(element, (1.2 * PRINT_WIDTH) / across);
+      draw(element, PRINT_WIDTH / across);
     }
   });
   addEventListener("afterprint", () => inView.forEach((element) => draw(element)));
@@ -76,6 +83,8 @@
   document.addEventListener("click", (event) => {
     const name = event.target.closest(".agent")?.dataset.agent;
     if (name !== undefined) highlight(name === focus ? "" : name);
+    const link = event.target.closest("a[href^='#cell-']");
+    if (link) open(link.hash);
   });
 
   watch(document);

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -89,9 +90,16 @@ def write_report(log: Log, path: Path) -> None:
         planned=planned,
         cells=details,
         overview=_overview(cells, details) if len(cells) > 1 else None,
-        vega=vl_convert.javascript_bundle(vl_version=".".join(alt.VEGALITE_VERSION.split(".")[:2])),  # type: ignore[call-arg]
+        vega=_vega_bundle(),
     )
     path.write_text(text, encoding="utf-8", errors="replace")
+
+
+@cache
+def _vega_bundle() -> str:
+    """Vega, Vega-Lite and Vega-Embed as one script, which takes about a second to make."""
+    version = ".".join(alt.VEGALITE_VERSION.split(".")[:2])
+    return vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]
 
 
 def _environment(charts: Charts, palette: Palette) -> jinja2.Environment:
@@ -127,7 +135,6 @@ def _cell(analysis: Analysis, render: Callable[..., str], detailed: bool) -> dic
     )
     return {
         "number": cell.number,
-        "label": cell.label,
         "swept": {key: value_text(value) for key, value in cell.cell["values"].items()},
         "verdict": verdict,
         "html": html,

@@ -96,8 +96,11 @@ def _checks(analysis: Analysis, agent: str, promise: dict[str, Any]) -> Iterator
         yield Check("mean of regret ÷ risk", 1.0, *ratio)
     below = _mean(analysis, agent, "below_floor", "certificates")
     if promise["certificate"] == "floor" and misses and below:
-        # A floor gives way only when its set misses.
-        yield Check("utilities below the floor", level if kind in PER_SET and level else misses[0], *below)
+        # A floor gives way only when its set misses, so without a promised rate the measured one bounds it.
+        if kind in PER_SET and level is not None:
+            yield Check("utilities below the floor", level, *below)
+        else:
+            yield Check("utilities below the floor, given the misses", misses[0], *below)
 
 
 def _mean(analysis: Analysis, agent: str, sums: str, counts: str) -> tuple[float, float | None, float | None] | None:
@@ -129,7 +132,7 @@ def promise_table(analysis: Analysis) -> Table | None:
     for agent, text, met, reason, quantity, promised, measured, low, high, outcome in promises(analysis).rows():
         said = ["", ""] if rows and rows[-1][0] == agent else [text, f"{met}\n{reason}"]
         show = number if quantity and "÷" in quantity else percent
-        interval = "" if low is None else f"\n{show(low)} to {show(high)}"
+        interval = "" if low == high else f"\n{show(low)} to {show(high)}"
         bound = f"≤ {show(promised)}\n{quantity}" if quantity else ""
         rows.append([agent, *said, bound, show(measured) + interval, outcome or "not measured"])
     guide = "A promise is broken if its whole 95% interval is over the bound. It binds only where its assumptions hold."

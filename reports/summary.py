@@ -41,7 +41,7 @@ def figures(measures: dict[str, Sample]) -> dict[str, float | None]:
 
 
 def with_swept_values(table: pl.DataFrame, cells: list[CellLog]) -> pl.DataFrame:
-    """Put a column for each swept key after the first column, `cell`."""
+    """Put a column for each swept key after `cell`. A key that `table` has too, such as utility, gets "sweep."."""
     keys = dict.fromkeys(key for cell in cells for key in cell.cell["values"])
     swept = pl.DataFrame(
         [
@@ -49,6 +49,7 @@ def with_swept_values(table: pl.DataFrame, cells: list[CellLog]) -> pl.DataFrame
             *(_column(key, [cell.cell["values"].get(key) for cell in cells]) for key in keys),
         ]
     )
+    swept = swept.rename({key: f"sweep.{key}" for key in keys if key in table.columns})
     return swept.join(table, on="cell", maintain_order="right")
 
 

@@ -40,7 +40,6 @@ def winners(cells: Sequence[Analysis]) -> pl.DataFrame:
     rows = [(v.cell, v.leader, v.settled, v.sentence) for v in (each.verdict for each in cells)]
     schema = {"cell": pl.Int32(), "agent": pl.String(), "settled": pl.Boolean(), "verdict": pl.String()}
     table = pl.DataFrame(rows, schema, orient="row")
-    # A variant's axis may itself be called "verdict" or "settled"; the join then adds a suffix.
     return with_swept_values(table, [each.cell for each in cells])
 
 

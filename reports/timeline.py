@@ -87,7 +87,7 @@ def cumulative_regret(analysis: Analysis, measure: str) -> Figure | None:
 def cumulative_gap(analysis: Analysis) -> Figure | None:
     """Paired differences, in which the noise that all agents share cancels."""
     cell, leader = analysis.cell, analysis.verdict.leader
-    if leader is None or not analysis.verdict.gaps:
+    if leader is None or all(gap.standing == "tied" for gap in analysis.verdict.gaps.values()):
         return None
     losses, name = analysis.digest.sums[cell.measure].cumsum(axis=2), measure_name(cell.measure)
     total, margin = pooled(losses - losses[cell.finishers.index(leader)], analysis.digest.replications)

@@ -88,7 +88,7 @@ class Views:
 
     def cumulative_gap(self, cell: int = 0) -> Chart:
         """Each agent's cumulative regret less the leader's."""
-        return self._chart(timeline.cumulative_gap, cell, "two agents that finished")
+        return self._chart(timeline.cumulative_gap, cell, "two agents that differ in regret")
 
     def average_utility(self, cell: int = 0) -> Chart:
         """The running mean."""

@@ -1,5 +1,6 @@
 """The `driftsim` command. Each command imports what it needs, so that `--help` is quick."""
 
+import json
 import shlex
 import sys
 from concurrent.futures import BrokenExecutor
@@ -97,6 +98,14 @@ def list_builtins() -> None:
 def show(name: Annotated[str, typer.Argument(help="A built-in's name.")]) -> None:
     """Print a built-in scenario's TOML, to copy and edit."""
     sys.stdout.buffer.write(builtin.text(name).encode())
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of scenario files, for editors."""
+    from driftsim.scenarios.json_schema import json_schema
+
+    print(json.dumps(json_schema(), indent=1))
 
 
 def _overrides(sets: list[str] | None) -> dict[str, Any]:

@@ -43,11 +43,12 @@ class DeciderSettings(MemorySettings, LearnerSettings, AgentSettings):
         held = task.outline.warmup if self.refit == "never" and not self.reacts else task.outline.examples
         capacity = self.capacity(quadratic=family.most_examples is not None)
         learner = self.learner(family, self._needs(rule, family), min(held, capacity))
-        memory = self.memory_maker(task.plugins)
+        alarm = self.alarm_maker(task.plugins)
 
         def remember(rng: np.random.Generator) -> tuple[Memory, list[Event]]:
             events: list[Event] = []
-            return memory(Parts(rule, partial(learner, rng), rng, events, capacity)), events
+            parts = Parts(rule, partial(learner, rng), rng, events, capacity, partial(alarm, rng))
+            return self.build_memory(parts), events
 
         return remember
 

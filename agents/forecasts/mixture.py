@@ -1,30 +1,39 @@
-"""A mixture of forecasts, as equally likely atoms that each part supplies in proportion to its weight."""
+"""A mixture of forecasts, as equally likely atoms. One sort then gives its CDF, quantiles and intervals."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from driftsim.agents.forecasts.atoms import Atoms
-from driftsim.simulator.arrays import Floats
+from driftsim.agents.forecasts.shifted import Shifted
+from driftsim.simulator.arrays import Floats, Ints
 from driftsim.simulator.distributions import Forecast
 
-ATOMS = 399
+ATOMS = 999
+
+
+def _ranks(levels: Floats, count: int) -> Ints:
+    """The nearest of `count` sorted atoms to each level, where a new label falls in each gap equally often."""
+    return np.minimum((levels * (count + 1) - 0.5).astype(int), count - 1)
 
 
 def quantiles(forecast: Forecast, count: int) -> Floats:
-    """The quantiles at the middles of `count` slices of equal probability, (b, count)."""
+    """A forecast at the middles of `count` slices of equal probability, (b, count)."""
+    levels = (np.arange(count) + 0.5) / count
+    if isinstance(forecast, Shifted):
+        residuals = forecast.residuals.sorted[_ranks(levels, forecast.residuals.count), None]
+        return np.asarray((forecast.centre + forecast.scale * residuals).T)
     points, weights = forecast.nodes()
-    middles = (np.arange(count) + 0.5) / count
     if weights.ndim == 1:
-        return points[:, (middles * len(weights)).astype(int)]
-    return np.array([row[mass[:-1].cumsum().searchsorted(middles)] for row, mass in zip(points, weights, strict=True)])
+        return points.take(_ranks(levels, len(weights)), axis=1)
+    return np.array([row[mass[:-1].cumsum().searchsorted(levels)] for row, mass in zip(points, weights, strict=True)])
 
 
-def mixture(forecasts: Sequence[Forecast], weights: Floats, shift: Floats, scale: float = 1.0) -> Atoms:
-    """The forecasts in proportion to `weights`, with each object's distribution moved by `shift`, (b,)."""
-    counts = np.diff(np.round(ATOMS * weights.cumsum() / weights.sum()), prepend=0).astype(int)
-    atoms = np.hstack([quantiles(forecast, count) for forecast, count in zip(forecasts, counts, strict=True) if count])
-    if scale != 1:
-        c = atoms.mean(axis=1, keepdims=True)
-        atoms = c + scale * (atoms - c)
-    return Atoms(atoms + shift[:, None])
+def mixture(forecasts: Sequence[Forecast], weights: Floats, scales: Sequence[float], shift: Floats) -> Atoms:
+    """Each forecast is widened about its mean by its scale, and all are moved by `shift`, (b,)."""
+    edges = [0, *np.rint(weights.cumsum() * (ATOMS / weights.sum())).astype(int).tolist()]
+    atoms = np.empty((len(shift), ATOMS))
+    for forecast, scale, start, stop in zip(forecasts, scales, edges, edges[1:], strict=False):
+        offset = shift if scale == 1 else shift + (1 - scale) * forecast.mean()
+        atoms[:, start:stop] = scale * quantiles(forecast, stop - start) + offset[:, None]
+    return Atoms(atoms)

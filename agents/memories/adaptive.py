@@ -1,122 +1,100 @@
-"""No window to choose."""
+"""A memory with no window to choose: regimes follow changes of concept, and a correction follows slow drift."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from driftsim.agents.alarms import Alarm
-from driftsim.agents.forecasts.mixture import mixture
-from driftsim.agents.memories.archive import LEAST_REFIT, in_order, take
+from driftsim.agents.forecasts.mixture import ATOMS, mixture
+from driftsim.agents.memories.archive import Archive, in_order
 from driftsim.agents.memories.base import Parts
+from driftsim.agents.memories.correction import Correction
+from driftsim.agents.memories.dependence import Dependence
+from driftsim.agents.memories.regime import Regime
 from driftsim.agents.memories.regimes import Regimes
 from driftsim.agents.memories.window import Window
+from driftsim.agents.online import Learner, rows_at_once
+from driftsim.agents.rules import Assessment
+from driftsim.simulator.arrays import Floats
+from driftsim.simulator.distributions import Forecast
+from driftsim.simulator.protocol import Event, Examples
 
-WINDOWS = (50, 200)
-HORIZONS = (50, 200, 800)
-PENALTY = (3.0,)
-SHARE = 1e-4
-CALM = 0.9
-ETA = 1.0
+WINDOWS = (150, 600)
 NEGLIGIBLE = 0.02
-EXTRA = 0
-RESET = 1
-
-
-class Correction:
-    def __init__(self, width):
-        self._h = np.repeat(HORIZONS, len(PENALTY))
-        self._pen = np.tile(PENALTY, len(HORIZONS))
-        self._gram = np.zeros((len(self._h), width + 1, width + 1))
-        self._fixed = np.vstack([np.zeros(width), np.eye(width)[: 1 + len(WINDOWS)]])
-        self._candidates = np.vstack([self._fixed, np.zeros((len(self._h), width))])
-        self._prior = np.full(len(self._candidates), (1 - CALM) / (len(self._candidates) - 1))
-        self._prior[0] = CALM
-        self._belief = self._prior
-        self.coefficients = np.zeros(width)
-
-    def learn(self, gaps, errors):
-        n = len(errors)
-        rows = np.vstack([gaps.reshape(len(gaps), -1), errors.ravel()])
-        losses = np.square(rows[-1] - self._candidates @ rows[:-1]).sum(axis=1)
-        if not losses.min():
-            return
-        if not self._gram.any():
-            self._noise = losses.min() / n
-        self._noise += min(n / 40, 1) * (self._belief @ losses / n - self._noise)
-        belief = self._belief * np.exp(-ETA * (losses - losses.min()) / (2 * self._noise))
-        stay = (1 - SHARE) ** n
-        self._belief = stay * belief / belief.sum() + (1 - stay) * self._prior
-        self._gram = self._gram * np.exp(-n / self._h)[:, None, None] + rows @ rows.T / self._noise
-        fitted = np.linalg.solve(
-            self._gram[:, :-1, :-1] + self._pen[:, None, None] * np.eye(len(gaps)), self._gram[:, :-1, -1:]
-        )
-        self._candidates[len(self._fixed) :] = fitted[..., 0]
-        self.coefficients = self._belief @ self._candidates
+"""A regime with less weight is not asked for a distribution."""
+_LONG_LIVED = 1 + len(WINDOWS)
+"""The whole stream and the windows, which come before the regimes in a list of memories."""
 
 
 class Adaptive:
-    def __init__(self, parts: Parts, alarm: Alarm) -> None:
-        self._parts, self._alarm = parts, alarm
-        self._windows = [Window(replace(parts, capacity=min(length, parts.capacity))) for length in WINDOWS]
-        self._regimes = None
-        self._correction = None
+    """Mixes the regimes by their weights, and corrects the mixture by the whole stream and by two windows.
+
+    The rule sees one learner. So a plug-in rule acts on the mixed prediction, as it would on any other.
+    """
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._whole = parts, Archive(parts)
+        self._inner_events: list[Event] = []
+        inner = replace(parts, events=self._inner_events)
+        self._windows = [Window(replace(inner, capacity=min(length, parts.capacity))) for length in WINDOWS]
+        self._dependence = Dependence(parts.rng)
+        self._regimes = Regimes(inner, self._whole, self._dependence)
+        self._start_correction()
+
+    def _start_correction(self) -> None:
+        self._correction = Correction(_LONG_LIVED + len(self._regimes.each), trusted=_LONG_LIVED)
 
     @property
     def max_rows(self) -> int:
-        return 64
+        return min(self._whole.max_rows, rows_at_once(ATOMS if self._parts.rule_forecasts else 1))
 
-    def _look(self, x):
-        each = self._regimes.predict(x)
-        blend = np.tensordot(self._regimes.weights, each, 1)
-        whole = each[0] if len(each) == 1 else self._whole.predict(x)
-        gaps = (
-            np.array([whole, *(window.predict(x) for window in self._windows), *(each if len(each) > 1 else ())])
-            - blend
-        )
-        return each, blend, gaps
-
-    def learn(self, examples):
-        if self._regimes is None:
-            self._regimes = Regimes(self._parts, self._alarm, examples)
-            self._whole = self._regimes.regimes[0].held
-        elif not self._whole.learner.ready:
-            self._whole.learn(examples)
-        else:
+    def learn(self, examples: Examples) -> None:
+        examples = in_order(examples)
+        if self._whole.learner.ready:
             targets = self._parts.rule.targets(examples.y)
-            each, blend, gaps = self._look(examples.x)
-            self._correction = self._correction or Correction(len(gaps))
-            self._correction.learn(gaps, targets - blend)
-            errors = targets - each
-            before = self._regimes.weights
-            if self._regimes.learn(examples, np.vecdot(errors, errors)):
-                self._correction = None
-            elif RESET and np.abs(before - self._regimes.weights).max() > 0.5:
-                self._correction = None
-            if len(self._regimes.regimes) > 1:
-                self._whole.learn(examples)
+            blend, gaps = self._blend(examples.x)
+            errors, shift = targets - blend, self._correction.shift(gaps)
+            self._dependence.learn(errors)
+            self._correction.learn(gaps, errors, self._dependence.worth)
+            if self._regimes.learn(examples, errors - gaps[_LONG_LIVED:], shift):
+                self._start_correction()
+        else:
+            self._whole.learn(examples)
         for window in self._windows:
             window.learn(examples)
+        # The log shows one model's hyperparameters, and everyone's refits.
+        self._parts.events.extend(event for event in self._inner_events if event.kind != "tuned")
+        self._inner_events.clear()
 
-    def assess(self, x):
-        if self._regimes is None or not self._whole.learner.ready:
-            return None
-        return self._parts.rule.assess(self, x)
+    def assess(self, x: Floats) -> Assessment | None:
+        return self._parts.rule.assess(cast(Learner, self), x) if self._whole.learner.ready else None
 
-    def _shift(self, x):
-        _, blend, gaps = self._look(x)
-        return blend, 0 * blend if self._correction is None else np.tensordot(self._correction.coefficients, gaps, 1)
+    def _blend(self, x: Floats) -> tuple[Floats, Floats]:
+        """The regimes' mixed prediction, (b, targets), and each memory's gap from it, (memories, b, targets)."""
+        memories = [self._whole, *self._windows, *(regime.held for regime in self._regimes.each)]
+        distinct = {memory: memory.predict(x) for memory in dict.fromkeys(memories)}
+        predictions = np.array([distinct[memory] for memory in memories])
+        blend = (predictions[_LONG_LIVED:].T @ self._regimes.weights).T
+        return blend, predictions - blend
 
-    def predict(self, x):
-        return sum(self._shift(x))
+    def _shift(self, x: Floats) -> Floats:
+        return self._correction.shift(self._blend(x)[1])
 
-    def _active(self):
-        w = self._regimes.weights
-        return [r.held.learner for r, v in zip(self._regimes.regimes, w) if v > NEGLIGIBLE], w[w > NEGLIGIBLE]
+    def _likely(self) -> tuple[list[Regime], Floats]:
+        weights = self._regimes.weights
+        likely = np.flatnonzero(weights > NEGLIGIBLE)
+        return [self._regimes.each[index] for index in likely], weights[likely] / weights[likely].sum()
 
-    def forecast(self, x):
-        learners, w = self._active()
-        return mixture([each.forecast(x) for each in learners], w, self._shift(x)[1][:, 0])
+    def predict(self, x: Floats) -> Floats:
+        blend, gaps = self._blend(x)
+        return blend + self._correction.shift(gaps)
 
-    def forecast_means(self, x):
-        learners, w = self._active()
-        return np.tensordot(w / w.sum(), [each.forecast_means(x) for each in learners], 1) + self._shift(x)[1]
+    def forecast(self, x: Floats) -> Forecast:
+        regimes, weights = self._likely()
+        forecasts = [regime.held.learner.forecast(x) for regime in regimes]
+        return mixture(forecasts, weights, [regime.scale for regime in regimes], self._shift(x)[:, 0])
+
+    def forecast_means(self, x: Floats) -> Floats:
+        regimes, weights = self._likely()
+        means = np.array([regime.held.learner.forecast_means(x) for regime in regimes])
+        return np.asarray((means.T @ weights).T + self._shift(x))

@@ -1,14 +1,12 @@
 """Examples that are kept to be learnt again, and the handling of sets of examples."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from driftsim.agents.fifo import Fifo
 from driftsim.agents.memories.base import Parts
 from driftsim.agents.memories.window import Window
-from driftsim.simulator.arrays import Rows
-from driftsim.simulator.protocol import Examples
+from driftsim.simulator.arrays import Floats, Rows
+from driftsim.simulator.protocol import Event, Examples
 
 LEAST_REFIT = 10
 """No model is refitted on fewer examples."""
@@ -20,8 +18,8 @@ def take(examples: Examples, rows: Rows) -> Examples:
 
 def in_order(*sets: Examples) -> Examples:
     """The examples of all the sets, in stream order."""
-    columns: Iterable[Rows] = zip(*((each.x, each.y, each.example) for each in sets), strict=True)
-    joined = Examples(*map(np.concatenate, columns))
+    columns = zip(*((each.x, each.y, each.example) for each in sets), strict=True)
+    joined = Examples(*map(np.concatenate, columns)) if len(sets) > 1 else sets[0]
     return take(joined, joined.example.argsort())
 
 
@@ -43,3 +41,20 @@ class Archive(Window):
         self._x.push(examples.x, forget)
         self._y.push(examples.y, forget)
         self._numbers.push(examples.example, forget)
+
+    def squared_errors(self, examples: Examples) -> Floats:
+        """Summed over the targets, (n,)."""
+        errors = self.errors(examples)
+        return np.asarray(np.vecdot(errors, errors))
+
+    def errors(self, examples: Examples) -> Floats:
+        """Targets less predictions, (n, targets)."""
+        return self._rule.targets(examples.y) - self.predict(examples.x)
+
+
+def refitted(parts: Parts, examples: Examples) -> Archive:
+    """A model fitted from scratch, which the log counts as a refit."""
+    archive = Archive(parts)
+    archive.learn(examples)
+    parts.events.append(Event("refit", archive.learner.size))
+    return archive

@@ -7,8 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
+from driftsim.agents.alarms import Alarm
 from driftsim.agents.online import Learner
-from driftsim.agents.rules import Assessment, Rule
+from driftsim.agents.rules import Assessment, ExpectedUtility, Rule
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.protocol import Event, Examples
 
@@ -25,6 +26,13 @@ class Parts:
     """What is put here is logged with the next decision."""
     capacity: int = sys.maxsize
     """The most examples that one learner may hold."""
+    alarm: Callable[[], Alarm | None] = lambda: None
+    """Makes a fresh alarm, if the agent has one."""
+
+    @property
+    def rule_forecasts(self) -> bool:
+        """Whether the rule asks for distributions of a real label."""
+        return isinstance(self.rule, ExpectedUtility) and self.rule.classes is None
 
 
 class Memory(Protocol):

@@ -1,149 +1,131 @@
-"""Regimes: a model for each, and each example given to the one that explains it."""
+"""A model for each regime of a stream, with each example given to a regime that explains it."""
 
-from functools import cache
-from itertools import combinations
+import math
 
 import numpy as np
 
-from driftsim.agents.alarms import Alarm
-from driftsim.agents.memories.archive import LEAST_REFIT, Archive, in_order, take
+from driftsim.agents.memories.archive import LEAST_REFIT, Archive, in_order, refitted, take
 from driftsim.agents.memories.base import Parts
-from driftsim.simulator.arrays import Floats, Ints
+from driftsim.agents.memories.dependence import Dependence
+from driftsim.agents.memories.regime import Average, Regime
+from driftsim.agents.memories.routing import Routing, blends, route
+from driftsim.simulator.arrays import Floats
 from driftsim.simulator.protocol import Event, Examples
 
-MOST = 4
-STEPS = 10
-GLIDE = 5e-3
-LEAVE = 1e-4
-JUMP = 1e-4
-FREEDOM = 10
-HORIZON = 3
-PURE = 0.8
-
-
-@cache
-def blends(count):
-    eye = np.eye(count)
-    share = np.arange(1, STEPS)[:, None] / STEPS
-    states = np.vstack([eye, *((1 - share) * a + share * b for a, b in combinations(eye, 2))])
-    near = np.isclose(np.abs(states[:, None] - states).sum(axis=2), 2 / STEPS)
-    rates = near * GLIDE
-    rates[:count] = near[:count] * LEAVE
-    rates[:, :count] += JUMP
-    np.fill_diagonal(rates, 0)
-    np.fill_diagonal(rates, -rates.sum(axis=1))
-    return states, np.eye(len(states)) + rates
-
-
-@cache
-def moves(count, steps):
-    return np.linalg.matrix_power(blends(count)[1], steps)
-
-
-def log_density(squares, variance):
-    return -0.5 * (np.log(variance) + (FREEDOM + 1) * np.log1p(squares / (FREEDOM * variance)))
-
-
-class Regime:
-    def __init__(self, parts, examples, variance=0.0):
-        self.held = Archive(parts)
-        self.held.learn(examples)
-        self.variance, self.scored = variance, 0
-
-    def learn(self, examples, squares):
-        self.held.learn(examples)
-        self.scored += len(squares)
-        rate = min(len(squares) / min(self.scored + 1, max(self.held.learner.size / HORIZON, 20)), 1)
-        self.variance += rate * (squares.mean() - self.variance)
+MOST_REGIMES = 4
+LEAD = 0.9
+"""A regime with this weight has taken over."""
+ABRUPT = 0.8
+"""The prior chance that a new regime has taken over at once."""
+WIDTHS = (0.8, 2, 4)
+"""Guesses at a new regime's errors, as multiples of the mean squared error since the change."""
+# The newest regime's examples are chosen again whenever those since its change point have grown by GROWTH, until
+# they pass SETTLED. That takes up to ROUNDS refits, and none once fewer than MISPLACED of them would move.
+GROWTH, SETTLED, ROUNDS, MISPLACED = 0.6, 1500, 3, 0.05
 
 
 class Regimes:
-    def __init__(self, parts: Parts, alarm: Alarm, first: Examples) -> None:
-        self._parts, self._alarm = parts, alarm
-        self.regimes = [Regime(parts, first)]
-        self._belief = np.ones(1)
-        self.weights = np.ones(1)
-        self._leader = 0
+    """An alarm founds a regime. `whole` learns every example, and is the first regime until then."""
 
-    def predict(self, x):
-        return np.array([regime.held.predict(x) for regime in self.regimes])
+    def __init__(self, parts: Parts, whole: Archive, dependence: Dependence) -> None:
+        self._parts, self._whole, self._dependence = parts, whole, dependence
+        self.each = [Regime(parts, whole, Average())]
+        self._belief: Floats = np.ones(1)
+        self._leader: int | None = 0
+        self._change, self._until_review = 0, math.inf
 
-    def _route(self, prior, squares, variances):
-        states = blends(len(squares))[0]
-        logs = log_density(squares, np.maximum(variances, 1e-12 * squares.max() + 1e-200)[:, None])
-        top = logs.max(axis=0)
-        density = np.exp(logs - top) + 1e-100
-        mixed = states @ density
-        log_belief = np.log(prior + 1e-300) + np.log(mixed).sum(axis=1)
-        evidence = np.logaddexp.reduce(log_belief)
-        belief = np.exp(log_belief - evidence)
-        shares = (states.T * belief) @ (1 / mixed) * density
-        return evidence + top.sum(), belief, shares
+    @property
+    def weights(self) -> Floats:
+        """The chance that the next example comes from each regime."""
+        return self._belief @ blends(len(self.each))
 
-    def _draw(self, shares):
-        return (self._parts.rng.random(shares.shape[1]) > shares.cumsum(axis=0)[:-1]).sum(axis=0)
+    def learn(self, examples: Examples, errors: Floats, shift: Floats) -> bool:
+        """Return whether a regime was founded or recalled.
 
-    def learn(self, examples: Examples, squares: Floats) -> bool:
-        count = len(self.regimes)
-        variances = np.array([regime.variance or own.mean() + 1e-200 for regime, own in zip(self.regimes, squares)])
+        `errors` are each regime's, (regimes, n, targets), and `shift` is what corrected them, (n, targets).
+        """
+        squares = np.vecdot(errors, errors)
         owner = np.zeros(len(examples), dtype=int)
-        if count > 1:
-            _, self._belief, shares = self._route(self._belief @ moves(count, len(examples)), squares, variances)
-            self.weights = self._belief @ blends(count)[0]
-            owner = self._draw(shares)
-            if self.weights.max() > 0.9 and self.weights.argmax() != self._leader:
-                self._leader = self.weights.argmax()
-                self._parts.events.append(Event("alarm", examples.example[0]))
-        known = np.array([regime.scored >= LEAST_REFIT for regime in self.regimes])[owner]
-        scores = squares[owner, np.arange(len(owner))] / variances[owner]
-        if self._alarm and (detection := self._alarm.watch(scores[known], examples.example[known])):
-            self._parts.events.append(Event("alarm", detection.change))
-            if self._found(examples, detection.change):
-                return True
-        for index, regime in enumerate(self.regimes):
-            if (own := owner == index).any():
-                regime.learn(take(examples, own), squares[index, own])
-        return False
-
-    def _found(self, examples, change):
-        known = in_order(examples, *(regime.held.examples for regime in self.regimes))
-        if len(known) < 2 * LEAST_REFIT:
+        if len(self.each) > 1:
+            routing = route(self._belief, squares, self._variances(self.each), self._dependence.worth)
+            self._belief, owner = routing.belief, routing.draw(self._parts.rng)
+        members = {index: owner == index for index in sorted(set(owner.tolist()))}
+        heard = self._dependence.thinned(len(examples))
+        for index, own in members.items():
+            alarm, rows = self.each[index].alarm, own & heard
+            if alarm and (detection := alarm.watch(np.sqrt(squares[index, rows]), examples.example[rows])):
+                self._parts.events.append(Event("alarm", detection.change))
+                self._whole.learn(examples)
+                return self._found(detection.change)
+        for index, own in members.items():
+            self.each[index].learn(take(examples, own), squares[index, own], np.abs(errors[index] - shift)[own, 0])
+        if len(self.each) == 1:
             return False
-        change = min(change, known.example[-LEAST_REFIT])
-        since = take(known, known.example >= change)
+        self._whole.learn(examples)
+        self._until_review -= len(examples)
+        if self._until_review <= 0:
+            self._review(self.each[:-1], self.each[-1])
+        return self._recalled(int(examples.example[0]))
+
+    @staticmethod
+    def _variances(regimes: list[Regime], *more: float) -> Floats:
+        return np.array([*(regime.variance.value for regime in regimes), *more])
+
+    def _recalled(self, example: int) -> bool:
+        weights, before = self.weights, self._leader
+        if weights.max() > LEAD:
+            self._leader = int(weights.argmax())
+        if recalled := before not in (None, self._leader):
+            self._parts.events.append(Event("alarm", example))
+        return recalled
+
+    def _found(self, change: int) -> bool:
+        """Rid the old regimes of what came after the change, and fit a new one."""
+        self._change = min(change, int(np.sort(self._whole.examples.example)[-LEAST_REFIT:][0]))
         kept = []
-        for regime in self.regimes:
-            held = regime.held.examples
-            before = held.example < change
+        for regime in self.each:
+            before = regime.held.examples.example < self._change
             if before.sum() >= LEAST_REFIT:
-                if not before.all() or len(self.regimes) == 1:
-                    old = regime
-                    regime = Regime(self._parts, take(held, before), old.variance)
-                    regime.scored = old.scored
+                if not before.all():
+                    held = refitted(self._parts, take(regime.held.examples, before))
+                    regime = Regime(self._parts, held, regime.variance)
                 kept.append(regime)
         if not kept:
             return False
-        if len(kept) == MOST:
+        if len(kept) == MOST_REGIMES:
             kept.remove(min(kept[:-1], key=lambda regime: regime.held.learner.size))
-        self.regimes = kept
-        errors = self._parts.rule.targets(since.y) - self.predict(since.x)
-        squares = np.vecdot(errors, errors)
-        nearest = squares[squares.sum(axis=1).argmin()]
-        states = blends(len(kept) + 1)[0]
-        prior = (states[:, -1] > 0) * (1 - PURE) / (len(kept) * (STEPS - 1))
-        prior[len(kept)] = PURE
-        variances = [regime.variance for regime in kept]
-        fits = [
-            (*self._route(prior, np.vstack([squares, nearest]), np.array([*variances, wide])), wide)
-            for wide in nearest.mean() * np.array([0.8, 2, 4])
-        ]
-        _, self._belief, shares, wide = max(fits, key=lambda fit: fit[0])
-        owner = self._draw(shares)
-        owner[shares[-1].argsort()[-LEAST_REFIT:]] = len(kept)
-        for index, regime in enumerate(kept):
-            if (own := owner == index).any():
-                regime.learn(take(since, own), squares[index, own])
-        self.regimes.append(Regime(self._parts, take(since, owner == len(kept)), wide))
-        self.weights, self._leader = self._belief @ states, len(kept)
-        self._parts.events.append(Event("refit", len(since)))
+        self._review(kept, None)
+        self._leader = None
         return True
+
+    def _review(self, old: list[Regime], new: Regime | None) -> None:
+        """Choose the newest regime's examples from all since its change point, by stochastic EM.
+
+        In a gradual drift its first examples are mere outliers, and a model fitted on them then chooses better.
+        """
+        since = in_order(take(self._whole.examples, self._whole.examples.example >= self._change))
+        self._until_review = GROWTH * len(since) if len(since) < SETTLED else math.inf
+        squares = np.array([regime.held.squared_errors(since) for regime in old])
+        for _ in range(ROUNDS):
+            if new is None:
+                # With no model yet, it is the best old regime with wider errors.
+                own = squares[squares.sum(axis=1).argmin()]
+                guesses = {width * own.mean(): self._route(old, squares, own, width * own.mean()) for width in WIDTHS}
+                guess, routing = max(guesses.items(), key=lambda item: item[1].log_evidence)
+                variance = Average(guess, 1)
+            else:
+                variance = Average(new.variance.value, min(new.variance.count, 30))
+                routing = self._route(old, squares, new.held.squared_errors(since), variance.value)
+                if np.abs(np.isin(since.example, new.held.examples.example) - routing.shares[-1]).mean() < MISPLACED:
+                    break
+            chosen = routing.draw(self._parts.rng) == len(old)
+            chosen[routing.shares[-1].argsort()[-LEAST_REFIT:]] = True
+            new = Regime(self._parts, refitted(self._parts, take(since, chosen)), variance)
+            self.each, self._belief = [*old, new], routing.belief
+
+    def _route(self, old: list[Regime], squares: Floats, own: Floats, variance: float) -> Routing:
+        """Route the examples since the change, at which the new regime took over or began to."""
+        present = blends(len(old) + 1)[:, -1] > 0
+        prior = present * (1 - ABRUPT) / (present.sum() - 1)
+        prior[len(old)] = ABRUPT
+        return route(prior, np.vstack([squares, own]), self._variances(old, variance), self._dependence.worth)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from driftsim.agents.alarms import Alarm
-from driftsim.agents.memories.archive import LEAST_REFIT, Archive, in_order, take
+from driftsim.agents.memories.archive import LEAST_REFIT, Archive, in_order, refitted, take
 from driftsim.agents.memories.base import Parts
+from driftsim.agents.memories.dependence import Dependence
 from driftsim.agents.rules import Assessment
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.protocol import Event, Examples
@@ -18,9 +18,9 @@ class Restart:
     With `every`, it also refits on the latest so many examples, once so many have come since its last refit.
     """
 
-    def __init__(self, parts: Parts, alarm: Alarm | None, every: int | None = None) -> None:
-        self._parts, self._alarm, self._every = parts, alarm, every
-        self._held = Archive(parts)
+    def __init__(self, parts: Parts, every: int | None = None) -> None:
+        self._parts, self._alarm, self._every = parts, parts.alarm(), every
+        self._held, self._dependence = Archive(parts), Dependence(parts.rng)
         self._start = 0
         self._until_refit = every or math.inf
 
@@ -43,8 +43,10 @@ class Restart:
     def _change(self, examples: Examples) -> int | None:
         if self._alarm is None:
             return None
-        errors = self._parts.rule.targets(examples.y) - self._held.predict(examples.x)
-        detection = self._alarm.watch(np.sqrt(np.vecdot(errors, errors)), examples.example)
+        errors = self._held.errors(examples)
+        self._dependence.learn(errors)
+        heard = self._dependence.thinned(len(examples))
+        detection = self._alarm.watch(np.sqrt(np.vecdot(errors, errors))[heard], examples.example[heard])
         return None if detection is None else detection.change
 
     def _refit(self, known: Examples, change: int | None) -> None:
@@ -54,9 +56,7 @@ class Restart:
             self._alarm.reset()
         count = self._every or 0 if change is None else int((known.example >= change).sum())
         kept = take(known, slice(-max(count, LEAST_REFIT), None))
-        self._held, self._start = Archive(self._parts), int(kept.example[0])
-        self._held.learn(kept)
-        self._parts.events.append(Event("refit", self._held.learner.size))
+        self._held, self._start = refitted(self._parts, kept), int(kept.example[0])
         self._until_refit = self._every or math.inf
 
     def assess(self, x: Floats) -> Assessment | None:

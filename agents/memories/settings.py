@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from driftsim.agents.alarms.alarm import DEFAULT, Alarm
@@ -69,15 +69,15 @@ class MemorySettings(Settings):
             return self.memory.window
         return KERNEL_CAPACITY if quadratic and self.reacts else sys.maxsize
 
-    def memory_maker(self, plugins: Plugins) -> Callable[[Parts], Memory]:
+    def build_memory(self, parts: Parts) -> Memory:
+        if self.memory == "restart":
+            return Restart(parts, self.restart_every)
+        return Adaptive(parts) if self.memory == "adaptive" else Window(parts)
+
+    def alarm_maker(self, plugins: Plugins) -> Callable[[np.random.Generator], Alarm | None]:
         """Raise InputError if the alarm cannot be built."""
-        if not self.reacts:
-            return Window
         detector = self._detector(plugins)
-        memory = Adaptive if self.memory == "adaptive" else partial(Restart, every=self.restart_every)
-        return lambda parts: memory(
-            parts, None if self.alarm == "none" else Alarm(detector, self.alarm_threshold, parts.rng.spawn(1)[0])
-        )
+        return lambda rng: None if self.alarm == "none" else Alarm(detector, self.alarm_threshold, rng)
 
     def _detector(self, plugins: Plugins) -> Any:
         if ":" not in self.alarm:

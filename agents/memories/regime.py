@@ -1,0 +1,59 @@
+"""One regime: a model, the size of its errors, and an alarm on them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftsim.agents.forecasts.mixture import quantiles
+from driftsim.agents.memories.archive import Archive
+from driftsim.agents.memories.base import Parts
+from driftsim.simulator.arrays import Floats
+from driftsim.simulator.protocol import Examples
+
+HORIZON = 200
+"""How many recent errors set the width of its distributions."""
+AUDIT = 5
+"""It forecasts one example in so many, to see how wide its distributions are."""
+CAUTION = 1.2
+"""Twice the variance of a normal error's size, relative to its mean."""
+
+
+@dataclass
+class Average:
+    """A running mean of about the latest `horizon` values."""
+
+    value: float = 0.0
+    count: int = 0
+
+    def add(self, values: Floats, horizon: float) -> None:
+        self.count += len(values)
+        self.value += min(len(values) / min(self.count, horizon), 1) * (float(values.sum()) / len(values) - self.value)
+
+
+class Regime:
+    """Every error is taken before the label is learnt."""
+
+    def __init__(self, parts: Parts, held: Archive, variance: Average) -> None:
+        self.held, self.variance = held, variance
+        self.alarm = parts.alarm()
+        self._forecasts = parts.rule_forecasts
+        self._missed, self._claimed = Average(), Average()
+
+    def learn(self, examples: Examples, squares: Floats, misses: Floats) -> None:
+        """Take examples with its own squared errors, and the sizes of the errors left after correction."""
+        if self._forecasts:
+            if AUDIT * self._claimed.count <= self._missed.count:
+                atoms = quantiles(self.held.learner.forecast(examples.x[: HORIZON // AUDIT]), 99)
+                self._claimed.add(np.abs(atoms - atoms.mean(axis=1, keepdims=True)).mean(axis=1), HORIZON / AUDIT)
+            self._missed.add(misses, HORIZON)
+        self.held.learn(examples)
+        self.variance.add(squares, max(self.held.learner.size / 3, 20))
+
+    @property
+    def scale(self) -> float:
+        """What its distributions must be widened by to match its recent errors. It is 1 within their noise."""
+        if not self._missed.value or not self._claimed.value:
+            return 1.0
+        gap, noise = math.log(self._missed.value / self._claimed.value), CAUTION / min(self._missed.count, 2 * HORIZON)
+        return math.exp(gap - noise / gap) if gap**2 > noise else 1.0

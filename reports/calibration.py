@@ -18,7 +18,7 @@ _MOST_EXAMPLES = 4
 
 
 def pit(analysis: Analysis) -> Figure | None:
-    rows = analysis.digest.pit.sort("agent", "bin").select(
+    rows = analysis.digest.pit.sort(analysis.cell.place, "bin").select(
         "agent",
         x=pl.col("bin") / PIT_BINS,
         x2=(pl.col("bin") + 1) / PIT_BINS,
@@ -114,7 +114,7 @@ def forecasts(analysis: Analysis) -> Figure | None:
     return Figure(
         "Example forecasts",
         guide,
-        Distributions(tuple(dict.fromkeys(rows["panel"]))),
+        Distributions(),
         palette,
         {"rows": rows.drop("example")},
         wide=True,

@@ -72,6 +72,11 @@ class CellLog:
         """The agents that never failed. The others' partial sums compare with nothing."""
         return [name for name in self.agents if name not in self.failures]
 
+    @property
+    def place(self) -> pl.Expr:
+        """The index of a row's agent among the finishers."""
+        return pl.col("agent").cast(pl.Enum(self.finishers)).to_physical().cast(pl.Int64)
+
     @cached_property
     def measure(self) -> str:
         """The column to rank on."""

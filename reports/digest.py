@@ -90,10 +90,9 @@ def digest(cell: CellLog, axis: Axis, outcome: pl.Expr) -> Digest:
     groups = min(len(numbers), _MOST_GROUPS) if cell.paired else 1
     shape = (len(cell.finishers), groups, axis.bins)
     sums = {name: np.zeros(shape) for name in _SUMS}
-    agent = pl.col("agent").cast(pl.Enum(cell.finishers)).to_physical().cast(pl.Int64)
     group = pl.lit(numbers).search_sorted(pl.col("replication")) % groups
     position = pl.col("batch") if axis.unit == "batch" else pl.col("example") - axis.origin
-    place = (agent * groups + group) * axis.bins + axis.bin(position)
+    place = (cell.place * groups + group) * axis.bins + axis.bin(position)
     kept: list[pl.DataFrame] = []
     for files in cell.decisions():
         piece = files.drop("cell", "time", "expected_utility", "lower", "upper", "missed").collect()

@@ -94,9 +94,9 @@ class Lines:
         form = ".3~%" if self.share else ",.4~r"
         x = alt.X("x:Q", title=self.x, scale=alt.Scale(nice=False, zero=True), axis=alt.Axis(tickCount=6))
         scale = alt.Scale(type="log", nice=False) if self.log else alt.Scale(zero=self.zero)
-        axis = alt.Axis(tickCount=2 if self.log else 5, format="~%" if self.share else alt.Undefined)
-        if self.log and self.share:
-            axis = alt.Axis(values=[10.0**-power for power in range(10)], format=".1~p")
+        axis = alt.Axis(tickCount=5, format="~%" if self.share else alt.Undefined)
+        if self.log:
+            axis = alt.Axis(values=[10.0**power for power in range(-9, 13)], format=".1~p" if self.share else ",~g")
         y = alt.Y("y:Q", title=self.y, scale=scale, axis=axis)
         rows, curve = alt.Chart(_ROWS), "step-after" if self.steps else "linear"
         tips = [alt.Tooltip("agent:N", title="Name"), _tip("x", self.x, ",.7~r"), _tip("y", self.y, form)]
@@ -105,7 +105,10 @@ class Lines:
             tips += _band_tips(form)
             layers.append(
                 rows.mark_area().encode(
-                    x, alt.Y("low:Q", title=self.y), y2="high:Q", **pen.ink(0.06 if self.faint else 0.16, 0.22)
+                    x,
+                    alt.Y("low:Q", title=self.y),
+                    y2="high:Q",
+                    **pen.ink(0.06 if self.faint or len(pen.names) > 6 else 0.16, 0.22),
                 )
             )
         if "targets" in self.extras:
@@ -134,9 +137,12 @@ class Lines:
         return chart
 
 
-def _panels(layers: list[alt.Chart], field: str, order: list[str], height: int) -> alt.FacetChart:
+def _panels(layers: list[alt.Chart], field: str, height: int) -> alt.FacetChart:
+    """Panels in the order of the rows. A list of names to sort by would be compiled into an expression."""
+    order = alt.EncodingSortField("order", op="min")
     panel = alt.Facet(f"{field}:N", title=None, sort=order, header=alt.Header(labelLimit=150))
-    return alt.LayerChart(layer=layers, data=_ROWS, width=150, height=height).facet(panel, columns=3, spacing=16)
+    panels = alt.LayerChart(layer=layers, data=_ROWS, width=150, height=height).facet(panel, columns=3, spacing=16)
+    return panels.transform_window(order="row_number()")
 
 
 @dataclass(frozen=True)
@@ -152,7 +158,7 @@ class Histograms:
         bars = alt.Chart().mark_rect(stroke="white", strokeWidth=1)
         bars = bars.encode(x, y, x2="x2:Q", y2=alt.datum(0), tooltip=tips, **pen.ink()).add_params(pen.focus)
         rule = alt.Chart().mark_rule(color=INK, strokeDash=[2, 3], strokeWidth=0.5).encode(y=alt.datum(self.flat))
-        return _panels([bars, rule], "agent", pen.names, 100)
+        return _panels([bars, rule], "agent", 100)
 
 
 @dataclass(frozen=True)
@@ -174,14 +180,12 @@ class Heatmaps:
         layers = [grid.mark_rect(stroke="white").encode(shade, **pen.ink()).add_params(pen.focus)]
         if len(self.outcomes) <= 4:
             layers.append(grid.mark_text(color=INK, fontSize=11).encode(alt.Text("share:Q", format=".0%")))
-        return _panels(layers, "agent", pen.names, max(76, 16 * len(self.actions)))
+        return _panels(layers, "agent", max(76, 16 * len(self.actions)))
 
 
 @dataclass(frozen=True)
 class Distributions:
     """A panel per example, from `rows` (panel, agent, x, y, label)."""
-
-    panels: tuple[str, ...]
 
     def draw(self, pen: Pen) -> Chart:
         x = alt.X("x:Q", title="Label", scale=alt.Scale(zero=False, padding=4), axis=alt.Axis(tickCount=4))
@@ -190,7 +194,7 @@ class Distributions:
         tips: list[Any] = ["agent:N", _tip("x", "Label"), _tip("y", "Probability below", ".1%")]
         hover = alt.Chart().mark_circle(size=80, opacity=0).encode(x, y, tooltip=tips)
         label = alt.Chart().mark_rule(color=INK).encode(alt.X("mean(label):Q", title="Label"))
-        panels = _panels([line.add_params(pen.focus), hover, label], "panel", list(self.panels), 120)
+        panels = _panels([line.add_params(pen.focus), hover, label], "panel", 120)
         panels.resolve = alt.Resolve(scale=alt.ScaleResolveMap(x="independent"))
         return panels
 
@@ -203,7 +207,7 @@ class SweepCurves:
     values: tuple[str, ...]
     y: str
     ordered: bool
-    panels: tuple[str, ...]
+    split: bool
 
     def draw(self, pen: Pen) -> Chart:
         angle = 0 if sum(map(len, self.values)) <= 24 else -35
@@ -218,8 +222,8 @@ class SweepCurves:
         ]
         if self.ordered:
             layers.insert(0, base.mark_line(strokeWidth=1.8).encode(y, **pen.stroke()))
-        if len(self.panels) > 1:
-            return _panels(layers, "panel", list(self.panels), 180)
+        if self.split:
+            return _panels(layers, "panel", 180)
         return alt.LayerChart(layer=layers, data=_ROWS, width=520, height=280)
 
 

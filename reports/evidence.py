@@ -42,7 +42,7 @@ def samples(cell: CellLog) -> dict[str, dict[str, Sample]]:
     found = {name: by_measure(rows[name,]) for name in cell.finishers}
     found = {name: measures for name, measures in found.items() if measures}
     if found and not cell.paired:
-        for name, sums in zip(found, _slice_sums(cell, list(found)), strict=True):
+        for name, sums in zip(found, _slice_sums(cell), strict=True):
             counts, *measured = sums[:, sums[0] > 0]
             for measure, values in zip(MEASURES, measured, strict=True):
                 if measure in found[name]:
@@ -57,10 +57,10 @@ def by_measure(totals: pl.DataFrame) -> dict[str, Sample]:
     return {measure: Sample(totals[measure].fill_null(0).to_numpy(), counts) for measure in known}
 
 
-def _slice_sums(cell: CellLog, agents: list[str]) -> Floats:
-    """Sums over equal slices of the stream and over all replications, (agents, columns, slices)."""
-    agent = pl.col("agent").cast(pl.Enum(agents)).to_physical().cast(pl.Int64)
-    place = agent * SLICES + (pl.col("example") - cell.examples.start) * SLICES // len(cell.examples)
+def _slice_sums(cell: CellLog) -> Floats:
+    """Sums over equal slices of the stream and over all replications, (finishers, columns, slices)."""
+    agents = cell.finishers
+    place = cell.place * SLICES + (pl.col("example") - cell.examples.start) * SLICES // len(cell.examples)
     sums = np.zeros((len(_COLUMNS), len(agents) * SLICES))
     for piece in cell.decisions():
         part = piece.select(pl.col(MEASURES).fill_null(0), place=place, decisions=1.0).collect()

@@ -41,8 +41,10 @@ def recovery(analysis: Analysis) -> pl.DataFrame:
 
 def _course(before: Floats, after: Floats) -> tuple[float, float, bool, int | None]:
     """The level before, the peak after, whether the rise is more than noise, and the bin where it is over."""
-    level, kernel = float(before.mean()), np.ones(3)
-    smooth = (np.convolve(after, kernel) / np.convolve(np.ones(len(after)), kernel))[1:-1]
+    level = float(before.mean())
+    # A running median ignores one unlucky bin, except the first, which can hold the whole of a short setback.
+    padded = np.concatenate([after[:1], after, after[-2:-1]])
+    smooth = np.median(np.lib.stride_tricks.sliding_window_view(padded, 3), axis=1)
     top = int(smooth.argmax())
     # Differences between neighbours measure the noise, whatever the trend.
     steps = np.abs(np.concatenate([np.diff(before), np.diff(after)]))

@@ -16,7 +16,7 @@ def actions(analysis: Analysis) -> Figure | None:
     rows = (
         analysis.digest.choices.group_by("agent", "outcome", action=chosen.index("action"))
         .agg(pl.sum("count"))
-        .sort("agent", "outcome", "action")
+        .sort(analysis.cell.place, "outcome", "action")
         .with_columns(
             share=pl.col("count") / pl.sum("count").over("agent", "outcome"),
             outcome=pl.lit(pl.Series(labels.names)).gather(pl.col("outcome")),
@@ -30,7 +30,7 @@ def actions(analysis: Analysis) -> Figure | None:
 
 def batch_risk(analysis: Analysis) -> Figure | None:
     counts = analysis.digest.batch_regrets.sort("agent", "regret")
-    if counts["regret"].n_unique() < 2:
+    if counts["regret"].n_unique() < 4:
         return None
     share = pl.col("count").cum_sum(reverse=True) / pl.sum("count")
     rows = counts.select("agent", x="regret", y=share.over("agent"))
@@ -42,8 +42,7 @@ def batch_risk(analysis: Analysis) -> Figure | None:
 
 def worst_batches(analysis: Analysis) -> pl.DataFrame:
     """Each agent's batches of greatest total regret, worst first."""
-    order = pl.col("agent").cast(pl.Enum(analysis.cell.finishers))
-    return analysis.digest.worst_batches.sort(order, -pl.col("regret"), "replication", "batch")
+    return analysis.digest.worst_batches.sort(analysis.cell.place, -pl.col("regret"), "replication", "batch")
 
 
 def worst_table(analysis: Analysis) -> Table | None:

@@ -49,18 +49,17 @@ def curves(cells: Sequence[Analysis]) -> Figure | None:
         return None
     key, *other = sorted(swept, key=lambda key: (not _numeric(cells, key), -len(swept[key])))
     ordered = sorted(cells, key=lambda each: [swept[k].index(_value(each, k)) for k in (*other, key)])
-    points = [
-        (name, _value(each, key), "".join(f"{k.rpartition('.')[2]} = {_value(each, k)}" for k in other), *ends)
-        for each in ordered
-        for name, measures in each.samples.items()
-        for ends in [[figures(measures)[measure + end] for end in ("", "_low", "_high")]]
-    ]
+    points = []
+    for each in ordered:
+        panel = "".join(f"{second.rpartition('.')[2]} = {_value(each, second)}" for second in other)
+        for agent, measures in each.samples.items():
+            row = figures(measures)
+            points.append((agent, _value(each, key), panel, *(row[measure + end] for end in ("", "_low", "_high"))))
     if not points:
         return None
     schema = dict.fromkeys(("agent", "value", "panel"), pl.String) | dict.fromkeys(("y", "low", "high"), pl.Float64)
     rows, name = pl.DataFrame(points, schema, orient="row"), measure_name(measure).capitalize()
-    panels = tuple(dict.fromkeys(rows["panel"]))
-    drawing = SweepCurves(key, swept[key], f"{name} per decision", _numeric(cells, key), panels)
+    drawing = SweepCurves(key, swept[key], f"{name} per decision", _numeric(cells, key), bool(other))
     guide = "Lower is better, and bars are 95% intervals. The drop between two values is what that change is worth."
     palette = cells[0].palette.only(rows["agent"])
     return Figure(f"{name} against {key}", guide, drawing, palette, {"rows": rows}, wide=True)
@@ -97,9 +96,8 @@ def _tally(cells: Sequence[Analysis]) -> dict[str, list[int]]:
     tally: dict[str, list[int]] = {}
     for each in cells:
         verdict = each.verdict
-        places = {name: 2 if gap.standing == "behind" else 1 for name, gap in verdict.gaps.items()}
-        if verdict.leader is not None:
-            places[verdict.leader] = 0 if verdict.settled else 1
+        places = {} if verdict.leader is None else {verdict.leader: 0 if verdict.settled else 1}
+        places |= {name: 2 if gap.standing == "behind" else 1 for name, gap in verdict.gaps.items()}
         for name, place in (places | dict.fromkeys(each.cell.failures, 3)).items():
             tally.setdefault(name, [0] * 4)[place] += 1
     return dict(sorted(tally.items(), key=lambda item: (-item[1][0], -item[1][1])))
@@ -108,7 +106,7 @@ def _tally(cells: Sequence[Analysis]) -> dict[str, list[int]]:
 def tally_table(cells: Sequence[Analysis]) -> Table:
     shown = 4 if any(each.cell.failures for each in cells) else 3
     rows = [[name, *map(str, [sum(counts), *counts[:shown]])] for name, counts in _tally(cells).items()]
-    headings = ["Agent", "Cells", "Wins", "Level with the best", "Behind", "Failed"][: shown + 2]
+    headings = ["Agent", "Cells", "Wins", "Among the best", "Behind", "Failed"][: shown + 2]
     guide = "Counts of cells. Each cell is judged on its own, with a 5% risk of a false win."
     return Table("Wins by agent", guide, headings, rows, numeric=range(1, 6))
 

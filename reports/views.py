@@ -119,7 +119,7 @@ class Views:
 
     def batch_risk(self, cell: int = 0) -> Chart:
         """The tail of regret per batch."""
-        return self._chart(risk.batch_risk, cell, "batches that differ in regret")
+        return self._chart(risk.batch_risk, cell, "batches with four or more different regrets")
 
     def pit(self, cell: int = 0) -> Chart:
         return self._chart(calibration.pit, cell, "predictive distributions")

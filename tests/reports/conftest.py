@@ -11,7 +11,7 @@ import driftsim
 from driftsim.simulator.log.reader import Log, unit_name
 from driftsim.simulator.log.schema import FORMAT_VERSION, TABLES
 
-AWKWARD = ["a.b", "x[0]", "</script><img src=x onerror=alert(1)>", "=1+1", 'it\'s \\ "q"']
+AWKWARD = ["a.b", "x[0]", "</script><img src=x onerror=alert(1)>", "toString", '=it\'s \\ "q"']
 
 
 @pytest.fixture

@@ -65,11 +65,15 @@ def test_a_label_on_the_threshold_counts_as_above(make_log):
 
 def test_recovery_tells_quick_slow_and_unharmed_agents_apart(make_log):
     batch, noise = np.arange(100), 1 + 0.05 * np.random.default_rng(0).normal(size=(4, 100))
-    agents = {"quick": 5.0 * ((batch >= 40) & (batch < 50)), "never": 5.0 * (batch >= 40), "immune": 0.0}
+    agents = {
+        "quick": 5.0 * ((batch >= 40) & (batch < 50)),
+        "never": 5.0 * (batch >= 40),
+        "immune": 5.0 * (batch == 70),
+    }
     drift = {"kind": "drift", "batch": 40, "time": 40.0, "value": 1.0, "name": "1: abrupt concept"}
     log = make_log({name: {"regret": noise + harm} for name, harm in agents.items()}, events=[drift])
     found = Views(log).recovery().select("agent", "hurt", "recovery", "watched").rows()
-    assert found == [("quick", True, 11, 60), ("never", True, None, 60), ("immune", False, None, 60)]
+    assert found == [("quick", True, 10, 60), ("never", True, None, 60), ("immune", False, None, 60)]
 
 
 def test_a_failed_agent_is_in_no_curve(busy):
@@ -99,6 +103,11 @@ def test_sweep_curves_show_the_summarys_figures_in_numeric_order(grid):
     assert points["value"].to_list() == ["0", "1.5", "4"]
     assert points["high"].to_list() == summary["expected_regret_high"].to_list()
     assert grid.views.winners()["agent"].to_list() == ["a.b"] * 6
+
+
+def test_a_sweep_of_one_agent_names_its_best_cell(run_sweep, tmp_path):
+    result = run_sweep({"stream.warmup": [5, 500]}, agents=[{"kind": "bdt"}])
+    assert "came with stream.warmup = 500." in result.report(tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_what_does_not_apply_is_refused_with_the_reason(grid):

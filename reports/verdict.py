@@ -13,7 +13,7 @@ from driftsim.simulator.log.reader import Log
 
 _ROUNDING = 1e-9
 _POWER_80 = 0.8416  # the normal quantile
-_HOPELESS = 100_000  # replications
+_FEWEST_ADVISED, _HOPELESS = 10, 100_000  # replications
 
 
 @dataclass(frozen=True)
@@ -169,6 +169,7 @@ def _remedy(cell: CellLog, growth: float) -> str:
         if growth > 100:
             return "This stream is far too short to settle it."
         return f"A stream about {max(math.ceil(growth), 2)} times as long should settle it."
-    if (more := cell.replications * (growth - 1)) > _HOPELESS:
+    # A handful of replications can understate the spread many times over.
+    if (more := max(cell.replications * growth, _FEWEST_ADVISED) - cell.replications) > _HOPELESS:
         return "No practical number of replications would settle so small a gap."
     return f"About {count(int(float(f'{max(math.ceil(more), 1):.2g}')), 'more replication')} should settle it."

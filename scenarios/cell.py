@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from driftsim.agents.settings import Task
 from driftsim.scenarios.schema import Scenario
@@ -16,6 +19,7 @@ from driftsim.simulator.log.writer import UnitWriter
 from driftsim.simulator.plugins import Plugins
 from driftsim.simulator.protocol import Outline
 from driftsim.simulator.seeds import Seeds
+from driftsim.simulator.sources import SOURCES
 from driftsim.simulator.stream import Stream
 from driftsim.simulator.table import Table
 from driftsim.simulator.totals import action_name
@@ -54,7 +58,7 @@ class Cell:
             scenario=scenario.resolved(),
             actions=[action_name(action) for action in task.utility.actions],
             classes=None if classes is None else list(classes),
-            independent=settings.source != "file" or settings.resample is not None,
+            independent=_independent(scenario, stream, plugins),
             time_unit=stream.clock.unit,
         )
         entry["scenario"]["stream"]["batches"] = stream.batches
@@ -74,6 +78,15 @@ class Cell:
             raise InputError(f"the source gave other classes in replication {replication} than in replication 0.")
         writer = UnitWriter(folder, self.entry["cell"], replication)
         return simulate(stream, self.task.utility, self.players, seeds, writer)
+
+
+def _independent(scenario: Scenario, stream: Stream, plugins: Plugins) -> bool:
+    """Resamples of a file are still one history, and so is a user's source that ignores its rng."""
+    if scenario.stream.source in SOURCES or scenario.replications == 1:
+        return scenario.stream.source != "file"
+    other = Stream(scenario.stream, Seeds(scenario.seed, 1), None, plugins)
+    first, second = (np.concatenate([chunk.table.y for chunk in islice(each.chunks(), 2)]) for each in (stream, other))
+    return bool((first[: len(second)] != second[: len(first)]).any())
 
 
 def _check_actions(scenario: Scenario, outline: Outline, count: int) -> None:

@@ -10,7 +10,6 @@ from driftsim.simulator.errors import InputError, suggest
 
 MAX_CELLS = 10_000
 _SCENARIO_KEYS = ("seed", "replications", "stream", "utility", "agents")
-_SUMMARY_COLUMNS = ("cell", "agent", "decisions", "regret", "expected_regret", "failed")
 
 
 @dataclass(frozen=True)
@@ -113,8 +112,6 @@ def _variant(axis: str, variant: Any, earlier: dict[str, list[Option]]) -> Optio
             f"sweep: {axis!r} is neither a scenario key nor a list of variants that each have a `name`. "
             + suggest(axis.partition(".")[0], _SCENARIO_KEYS)
         )
-    if axis in _SUMMARY_COLUMNS or axis.endswith(("_low", "_high")):
-        raise InputError(f"sweep: {axis!r} would clash with a column of the summary. Rename the axis.")
     place, when = f"sweep.{axis}.{variant['name']}", variant.get("when", {})
     if not isinstance(when, dict):
         raise InputError(f"{place}.when: expected a table, not {when!r}.")

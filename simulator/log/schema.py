@@ -88,7 +88,7 @@ class Cell(TypedDict):
     actions: list[str]
     classes: list[str] | None
     independent: bool
-    """Whether replications draw fresh examples. Repeats of one file do not."""
+    """Whether replications draw fresh examples. Repeats and resamples of one file do not."""
     time_unit: str | None
     """The duration that a `time` of 1 stands for, such as "1d"."""
 

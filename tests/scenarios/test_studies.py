@@ -211,3 +211,18 @@ def test_somebody_elses_files_are_left_alone(scenario, tmp_path):
     with pytest.raises(InputError, match="cannot use"):
         driftsim.run(scenario, out=tmp_path / "summary.csv")
     assert (tmp_path / "summary.csv").read_text() == "mine"
+
+
+def test_repeating_one_history_buys_no_certainty():
+    frame = driftsim.stream(batches=30).frame().select("x0", "x1", "label")
+
+    def fixed(rng, n):
+        return frame[:n, :2].to_numpy(), frame["label"][:n].to_numpy()
+
+    def width(replications, **stream):
+        summary = driftsim.run({"replications": replications, "stream": stream, "agents": [{"kind": "ppdm"}]}).summary
+        return summary["regret_high"][0] - summary["regret_low"][0]
+
+    once = width(1, source=frame, target="label")
+    assert width(12, source=fixed, batches=30) == pytest.approx(once)
+    assert width(12, source=frame, target="label", resample={"block": 20}) > 0.5 * once

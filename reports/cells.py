@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from driftsim.simulator.log.reader import Log
-from driftsim.simulator.log.schema import TABLES, Cell
+from driftsim.simulator.log.schema import Cell
 
 MEASURES = ("utility", "regret", "expected_regret")
 _PIECE_BYTES = 1_000_000
@@ -87,11 +87,10 @@ class CellLog:
 
         A file holds whole batches. One scan of all the files would read further ahead the longer the log.
         """
-        folder, schema = self.log.folder / "decisions", TABLES["decisions"]
-        parts = [part for unit in self.log.units for part in sorted((folder / unit).glob("*.parquet"))]
+        parts = self.log.parts("decisions")
         read = accumulate(part.stat().st_size for part in parts)
         for _, group in groupby(zip(parts, read, strict=True), lambda pair: pair[1] // _PIECE_BYTES):
-            piece = pl.scan_parquet([part for part, _ in group], schema=schema, glob=False, hive_partitioning=False)
+            piece = self.log.scan("decisions", [part for part, _ in group])
             yield piece.filter(~pl.col("agent").is_in(list(self.failures))) if self.failures else piece
 
     @cached_property

@@ -41,14 +41,13 @@ class Log:
             raise InputError(f"{folder} has no finished replication. To go on, run: {manifest['command']}")
         return cls(folder, manifest, units)
 
-    def scan(self, table: str, cell: int | None = None) -> pl.LazyFrame:
-        """The table "decisions", "events" or "totals"; given a cell, only that cell's files are read."""
-        prefix = "" if cell is None else unit_name(cell, 0).partition("-")[0] + "-"
-        folders = [self.folder / table / unit for unit in self.units if unit.startswith(prefix)]
-        parts = [part for folder in folders for part in sorted(folder.iterdir()) if part.suffix == ".parquet"]
-        if not parts:
-            return pl.LazyFrame(schema=TABLES[table])
-        return pl.scan_parquet(parts, schema=TABLES[table], glob=False, hive_partitioning=False)
+    def parts(self, table: str) -> list[Path]:
+        """The files of "decisions", "events" or "totals". No agent's batch is split between two."""
+        return [part for unit in self.units for part in sorted((self.folder / table / unit).glob("*.parquet"))]
+
+    def scan(self, table: str, parts: list[Path] | None = None) -> pl.LazyFrame:
+        """A table, or some of its parts."""
+        return pl.scan_parquet(parts or self.parts(table), schema=TABLES[table], glob=False, hive_partitioning=False)
 
 
 def unit_name(cell: int, replication: int) -> str:

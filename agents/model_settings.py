@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from driftsim.agents.calibration import CALIBRATIONS, uncalibrated
 from driftsim.agents.inductive import Inductive
 from driftsim.agents.models import MODELS, Params
+from driftsim.agents.models.base import FOLDS
 from driftsim.agents.models.foreign import Foreign
 from driftsim.agents.online import Learner, Online, Recipe, Tuning
 from driftsim.simulator.errors import InputError
@@ -49,12 +50,12 @@ class ModelSettings(Settings):
             return MODELS[self.model].model_validate(self.params)
         return Foreign.of(plugins.load(self.model), self.model, self.params)
 
-    def recipe(self, family: Params | Foreign, most_held: int = 0) -> Recipe:
-        """Raise InputError if the model cannot hold that many examples."""
-        if family.most_examples is not None and most_held > family.most_examples:
+    def recipe(self, family: Params | Foreign, most_held: int = 0, copies: int = 1) -> Recipe:
+        """Raise InputError if so many copies of the model cannot hold that many examples."""
+        if family.most_examples is not None and most_held > (limit := round(family.most_examples / copies**0.5)):
             raise InputError(
                 f"{self.model} would hold {most_held:,} examples, in a matrix of {8e-9 * most_held**2:,.1f} GB "
-                f"of memory; the limit is {family.most_examples:,} examples. Use memory = {{ window = 2000 }}, "
+                f"of memory; the limit is {limit:,} examples. Use memory = {{ window = 2000 }}, "
                 'or setting = "inductive" with refit = "never", or the model "ridge" or "knn".'
             )
         return Recipe(family.build, self.tuning, self.standardise)
@@ -99,7 +100,7 @@ class LearnerSettings(ModelSettings):
         return inductive
 
     def learner(self, family: Params | Foreign, needs: str, most_held: int = 0) -> LearnerMaker:
-        recipe = self.recipe(family, most_held)
+        recipe = self.recipe(family, most_held, FOLDS if self.distribution == "cross" else 1)
         if not self.is_inductive(family, needs):
             return lambda rng, events: Online(recipe, rng, events)
         calibrate = CALIBRATIONS[self.distribution] if needs == "conformal" else uncalibrated

@@ -43,6 +43,12 @@ class Learner(Protocol):
     def forecast_means(self, x: Floats) -> Floats: ...
 
 
+def teach(learner: Learner, x: Floats, targets: Floats, window: int) -> None:
+    """Add examples to a learner that holds the latest `window`."""
+    if count := min(len(x), window):
+        learner.learn(x[-count:], targets[-count:], max(learner.size + count - window, 0))
+
+
 @dataclass(frozen=True)
 class Recipe:
     """How to make a fresh model."""

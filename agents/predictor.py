@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from driftsim.agents.forecasts.checked import Checked
 from driftsim.agents.model_settings import LearnerSettings
+from driftsim.agents.online import teach
 from driftsim.simulator.arrays import Floats
-from driftsim.simulator.distributions import Forecast
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.plugins import Plugins
 from driftsim.simulator.protocol import Event
@@ -19,7 +20,8 @@ class Predictor:
     """Learns real labels, and forecasts a batch at once.
 
     `model` is a built-in's name, or a scikit-learn or river estimator. The other keywords are an agent's keys:
-    `params`, `setting`, `tuning`, `standardise`, `distribution`, `calibration_share` and `refit`.
+    `params`, `setting`, `tuning`, `standardise`, `distribution`, `calibration_share` and `refit`. A Bayesian model
+    gives its posterior, unless `distribution` asks for a conformal one.
     """
 
     def __init__(self, model: Any = "ridge", *, window: int | None = None, seed: int = 0, **keys: Any) -> None:
@@ -28,12 +30,11 @@ class Predictor:
         if window is not None and window < 3:
             raise InputError(f"window must be at least 3, not {window}.")
         family = settings.family(plugins)
-        calibrated = settings.setting == "inductive" and settings.distribution != "split"
-        needs = "posterior" if family.forecasts == "posterior" and not calibrated else "conformal"
+        needs = "posterior" if family.forecasts == "posterior" and "distribution" not in keys else "conformal"
         self._events: list[Event] = []
         self._learner = settings.learner(family, needs)(np.random.default_rng(seed), self._events)
         self._check_size = partial(settings.recipe, family)
-        self._window = window or 10**18
+        self._window, self._frozen = window or 10**18, settings.refit == "never"
         self._width: int | None = None
         self.tuned: dict[str | None, float | None] = {}
         """The hyperparameters that tuning chose last."""
@@ -43,24 +44,25 @@ class Predictor:
         features, labels = self._features(x), _finite(y, "y")
         if labels.shape != (len(features),):
             raise InputError(f"y must have shape ({len(features)},), a label per row of x, not {labels.shape}.")
-        self._width, size = features.shape[1], self._learner.size + min(len(labels), self._window)
-        if len(labels):
-            self._check_size(min(size, self._window))
-            self._learner.learn(features[-self._window :], labels[-self._window :, None], max(size - self._window, 0))
-            self.tuned |= {event.name: event.value for event in self._events if event.kind == "tuned"}
-            self._events.clear()
+        if not (self._frozen and self._learner.ready):
+            self._check_size(min(self._learner.size + len(labels), self._window))
+        self._width = features.shape[1]
+        teach(self._learner, features, labels[:, None], self._window)
+        self.tuned |= {event.name: event.value for event in self._events if event.kind == "tuned"}
+        self._events.clear()
         return self
 
     def predict(self, x: ArrayLike) -> Floats:
         """Point predictions, (b,)."""
         return self._learner.predict(self._objects(x))[:, 0]
 
-    def forecast(self, x: ArrayLike) -> Forecast:
+    def forecast(self, x: ArrayLike) -> Checked:
         """Distributions with `cdf(y, tau)`, `quantile(p)`, `interval(level)` and `mean()`, each giving (b,).
 
         `utility.expected(forecast)` gives every action's expected utility.
         """
-        return self._learner.forecast(self._objects(x))
+        objects = self._objects(x)
+        return Checked(self._learner.forecast(objects), len(objects))
 
     def _objects(self, x: ArrayLike) -> Floats:
         if not self._learner.ready:

@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from driftsim.simulator.arrays import Floats
+from driftsim.simulator.arrays import Bools, Floats
+
+
+def _varies(x: Floats, value: Floats) -> Bools:
+    """For each column, whether it differs from `value` by more than rounding, as 0.1 + 0.2 does from 0.3."""
+    return np.asarray((np.abs(x - value) > 1e-15 * np.abs(value)).any(axis=0))
 
 
 class Scaler:
@@ -12,7 +17,7 @@ class Scaler:
     """
 
     def __init__(self, x: Floats) -> None:
-        self._constant = (x == x[0]).all(axis=0)
+        self._constant = ~_varies(x, x[0])
         self._waiting = bool(self._constant.any())
         self._centre = np.where(self._constant, x[0], x.mean(axis=0))
         deviation = x.std(axis=0)
@@ -20,7 +25,7 @@ class Scaler:
 
     def observe(self, x: Floats) -> None:
         """See further training examples."""
-        if self._waiting and (varied := self._constant & (x != self._centre).any(axis=0)).any():
+        if self._waiting and (varied := self._constant & _varies(x, self._centre)).any():
             self._scale[varied] = np.abs(x - self._centre)[:, varied].max(axis=0)
             self._constant &= ~varied
             self._waiting = bool(self._constant.any())

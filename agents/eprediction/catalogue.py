@@ -26,7 +26,7 @@ class Terms(NamedTuple):
 class Entry:
     promise: Literal["marginal", "joint", "fraction", "post-hoc"]
     make: Callable[[Terms], Method]
-    keys: tuple[str, ...] = ("level",)
+    keys: tuple[str, ...] = ()
     """The keys that it reads, of those that only some methods do."""
     folds: int = 1
 
@@ -43,12 +43,12 @@ METHODS = {
     # It has no folds, but it promises what `split` does, and needs as many examples.
     "full": _SPLIT,
     "product": Entry("joint", lambda terms: Joint(Betting(terms.level))),
-    "betting": Entry("joint", lambda terms: Joint(Betting(terms.level, terms.bet)), ("level", "bet")),
+    "betting": Entry("joint", lambda terms: Joint(Betting(terms.level, terms.bet)), ("bet",)),
     "ledger": Entry("joint", lambda terms: Joint(Ledger(terms.level, terms.batches))),
     "batch-fraction": Entry(
         "fraction",
         lambda terms: Fraction(BatchFraction(terms.level, terms.batches, terms.fraction)),
-        ("level", "fraction"),
+        ("fraction",),
     ),
     "capped": Entry("post-hoc", lambda terms: Capped(terms.cap), ("max_size", "max_width")),
     "experts": Entry("marginal", lambda terms: Marginal(methods.experts, terms.level)),

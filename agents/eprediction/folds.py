@@ -10,7 +10,7 @@ import numpy as np
 from driftsim.agents.calibration import Sample, System
 from driftsim.agents.eprediction.evalues import checked
 from driftsim.agents.eprediction.labels import Labels
-from driftsim.agents.online import Learner
+from driftsim.agents.online import Learner, teach
 from driftsim.agents.rules import label_targets
 from driftsim.simulator.arrays import Floats, Ints
 from driftsim.simulator.protocol import Examples
@@ -47,12 +47,6 @@ class Calibrator(Protocol):
 
     def assess(self, x: Floats) -> Assessment:
         """The folds stay the same object for as long as they serve."""
-
-
-def teach(learner: Learner, x: Floats, targets: Floats, window: int) -> None:
-    """Add examples to a learner that holds the latest `window`."""
-    if count := min(len(x), window):
-        learner.learn(x[-count:], targets[-count:], max(learner.size + count - window, 0))
 
 
 def _uncalibrated(labels: Labels, model: Learner, x: Floats) -> Assessment:

@@ -1,6 +1,6 @@
 """How real labels and classes are scored, and how their sets are made."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,14 +14,6 @@ from driftsim.agents.rules import class_probabilities
 from driftsim.simulator.arrays import Floats
 
 LEAST_PROBABILITY = 1e-12
-_LEAST_BLOCK = 512
-"""A learner's `max_rows` is meant for distributions, and points take much less memory."""
-
-
-def _in_blocks(predict: Callable[[Floats], Floats], x: Floats, max_rows: int) -> Floats:
-    if len(x) <= (step := max(max_rows, _LEAST_BLOCK)):
-        return predict(x)
-    return np.concatenate([predict(x[start : start + step]) for start in range(0, len(x), step)])
 
 
 def surprise(probability: Floats) -> Floats:
@@ -38,7 +30,7 @@ class RealLabels:
         """Until the model is ready, 0: any fixed score is valid."""
         if not (learner.ready and len(x)):
             return np.zeros(len(x))
-        return _in_blocks(learner.predict, x, learner.max_rows)[:, 0]
+        return learner.predict(x)[:, 0]
 
     def scores(self, prediction: Floats, y: Floats) -> Floats:
         return np.abs(y - prediction)
@@ -64,7 +56,7 @@ class ClassLabels:
         """Until the model is ready, equal probabilities."""
         if not (learner.ready and len(x)):
             return np.full((len(x), self.classes), 1 / self.classes)
-        return _in_blocks(lambda block: class_probabilities(learner, block), x, learner.max_rows)
+        return class_probabilities(learner, x)
 
     def scores(self, prediction: Floats, y: Floats) -> Floats:
         return surprise(prediction[np.arange(len(prediction)), y.astype(np.intp)])

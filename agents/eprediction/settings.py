@@ -37,7 +37,7 @@ class EPredictorSettings(LearnerSettings, AgentSettings):
     """`split`, `cross`, `full`, `product`, `betting`, `ledger`, `batch-fraction`, `capped`, `experts` or `standard`.
     By default `ledger` for one decision a batch, and otherwise `batch-fraction`."""
     level: Share = 0.1
-    """The error rate α."""
+    """The error rate α. `capped` chooses its own."""
     fraction: Annotated[float, Field(ge=0, lt=1)] = 0.2
     """The share of a batch's labels that `batch-fraction` may miss."""
     bet: Annotated[float, Field(gt=0, le=1)] | None = None
@@ -59,8 +59,8 @@ class EPredictorSettings(LearnerSettings, AgentSettings):
     def builder(self, task: Task) -> Builder:
         outline, family = task.outline, self.family(task.plugins)
         method = self.method or ("ledger" if outline.largest_batch == 1 else "batch-fraction")
-        if outline.classes is None and isinstance(family, Foreign) and family.classifies:
-            raise InputError(f"{self.model} is a classifier, but the labels are real numbers.")
+        if isinstance(family, Foreign):
+            family.check_labels(self.model, outline.classes)
         check_stream(method, outline)
         self._check_keys(method, outline)
         labels = RealLabels() if outline.classes is None else ClassLabels(outline.classes)
@@ -102,7 +102,7 @@ class EPredictorSettings(LearnerSettings, AgentSettings):
         unread = {key for entry in METHODS.values() for key in entry.keys} - set(METHODS[method].keys)
         unread.add("distribution")
         if method == "full":
-            unread |= {"setting", "refit", "rule", "calibration_share"}
+            unread |= {"refit", "rule", "calibration_share", *["setting"] * (self.setting == "inductive")}
         cap, other = ("max_width", "max_size") if outline.classes is None else ("max_size", "max_width")
         try:
             self.refuse(sorted(unread), f"the method {method!r}")
@@ -117,13 +117,13 @@ class EPredictorSettings(LearnerSettings, AgentSettings):
             raise InputError(
                 f"max_size is {self.max_size}, so every set would hold all {outline.classes} classes. Lower it."
             )
-        if self.setting == "online" and not outline.calibration:
+        if self.setting == "online" and not outline.calibration and method != "full":
             raise InputError('holding examples out is inductive. Remove setting = "online", or set stream.calibration.')
 
     def _calibrated(self, method: str, labels: Labels, family: Params | Foreign, held: int, task: Task) -> Maker:
         outline, entry, window = task.outline, METHODS[method], self._window
         outcomes = Outcomes.of(task.utility, outline.classes) if self.rule == "e-weighted" else None
-        recipe, terms = self.recipe(family, held), self._terms(outline, outline.calibration)
+        recipe, terms = self.recipe(family, held, entry.folds), self._terms(outline, outline.calibration)
         learner = self.learner(family, "point", held) if outline.calibration else None
 
         def make(rng: np.random.Generator, events: list[Event]) -> SetMaker:

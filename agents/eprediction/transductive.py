@@ -3,14 +3,13 @@
 import numpy as np
 
 from driftsim.agents.eprediction.evalues import normalised
-from driftsim.agents.eprediction.folds import teach
 from driftsim.agents.eprediction.full import smoother_intervals
 from driftsim.agents.eprediction.labels import ClassLabels, Labels, surprise
 from driftsim.agents.eprediction.methods import Issued
 from driftsim.agents.eprediction.sets import Classes, Sets
 from driftsim.agents.fifo import Fifo
 from driftsim.agents.models.studentised import LinearSmoother, Smoothing
-from driftsim.agents.online import Online, Recipe, rows_at_once
+from driftsim.agents.online import Online, Recipe, rows_at_once, teach
 from driftsim.agents.rules import label_targets
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.protocol import Batch, Event, Examples

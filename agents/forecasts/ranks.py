@@ -31,9 +31,3 @@ def upper_bound(scores: ArrayLike, level: float) -> float:
 def smoothed_share(beyond: Ints | int, equal: Ints | int, count: int, tau: Floats | float) -> Floats:
     """The share of `count` scores and a new one that lie beyond it, with ties, itself included, weighted by τ."""
     return np.asarray((beyond + tau * (equal + 1)) / (count + 1))
-
-
-def p_value(scores: ArrayLike, new: float, tau: float = 1.0) -> float:
-    """The conformal p-value of a new nonconformity score. τ = 1 is unsmoothed."""
-    old = np.asarray(scores, dtype=float)
-    return float(smoothed_share(int((old > new).sum()), int((old == new).sum()), len(old), tau))

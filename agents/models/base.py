@@ -1,7 +1,7 @@
 """What every model can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from driftsim.simulator.settings import Amount, Positive, Settings, either
 FOLDS = 5
 """In cross-validation, the example at position i is in fold i mod FOLDS."""
 MAX_CANDIDATES = 100
+BLOCK_VALUES = 1 << 19
 
 T = TypeVar("T")
 Candidates = Annotated[list[T], Field(min_length=1, max_length=MAX_CANDIDATES)]
@@ -36,7 +37,7 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, x: Floats) -> Floats:
-        """Point predictions, (b, m)."""
+        """Point predictions, (b, m), in memory that does not grow with b times the examples held."""
 
     @abstractmethod
     def forecast(self, x: Floats) -> Forecast:
@@ -60,6 +61,13 @@ class Params(Settings):
 def grid(given: T | list[T] | None, default: Sequence[T]) -> list[T]:
     """The candidates for one hyperparameter."""
     return list(default) if given is None else given if isinstance(given, list) else [given]
+
+
+def in_blocks(predict: Callable[[Floats], Floats], x: Floats, examples: int) -> Floats:
+    """Predict a few rows at a time, if each needs a value for every example."""
+    if len(x) <= (step := max(BLOCK_VALUES // examples, 1)):
+        return predict(x)
+    return np.concatenate([predict(x[start : start + step]) for start in range(0, len(x), step)])
 
 
 def by_fold(rows: Floats) -> Floats:

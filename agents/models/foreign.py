@@ -1,6 +1,8 @@
 """scikit-learn and river estimators as models."""
 
 import inspect
+import warnings
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Real
@@ -13,6 +15,9 @@ from driftsim.agents.models.base import FOLDS, Model
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.distributions import Forecast, Gaussian
 from driftsim.simulator.errors import InputError
+
+FEW_EXAMPLES = 30
+"""Many estimators refuse fewer. The mean, or the classes' shares, then stand in."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,9 @@ class Foreign:
         try:
             estimator = thing(**first) if callable(thing) else deepcopy(thing)
             if hasattr(estimator, "learn_one"):
-                return cls(thing(**params) if callable(thing) else estimator.clone(params), {})
+                if candidates:
+                    raise TypeError("a river model cannot be tuned. For a parameter that is a list, name an instance")
+                return cls(estimator.clone(params), {})
             if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
                 raise TypeError("it is not a scikit-learn or river estimator")
             estimator.set_params(**(first if not callable(thing) else {key: first[key] for key in candidates}))
@@ -52,6 +59,13 @@ class Foreign:
         from sklearn.base import is_classifier
 
         return bool(is_classifier(self.estimator))
+
+    def check_labels(self, name: str, classes: int | None) -> None:
+        """Raise InputError unless it can learn this many classes, or real labels."""
+        if classes is None and self.classifies:
+            raise InputError(f"{name} is a classifier, but the labels are real numbers.")
+        if self.incremental and self.classifies and (classes or 0) > 2 and not self.estimator._multiclass:
+            raise InputError(f"{name} tells two classes apart, not {classes}. Wrap it in river's OneVsRestClassifier.")
 
     @property
     def forecasts(self) -> str | None:
@@ -93,25 +107,36 @@ class ScikitLearn(_Held):
         self._params: dict[str, Any] = {key: seed for key in unseeded if key.endswith("random_state")}
 
     def learn(self, x: Floats, y: Floats, forget: int = 0, tune: bool = False) -> dict[str, float]:
-        from sklearn.base import clone
-        from sklearn.dummy import DummyClassifier
-        from sklearn.model_selection import GridSearchCV, PredefinedSplit
+        from sklearn.dummy import DummyClassifier, DummyRegressor
 
         self._x.push(x, forget)
         self._y.push(y, forget)
-        x, labels, tuned = self._x.rows.copy(), self._labels(self._y.rows.copy()), {}
-        estimator = clone(self._foreign.estimator).set_params(**self._params)
-        if self._classifies and np.ptp(labels[0]) == 0:
-            estimator = DummyClassifier()
-        elif tune and self._foreign.candidates:
+        x, labels = self._x.rows.copy(), self._labels(self._y.rows.copy())
+        few = len(x) < FEW_EXAMPLES
+        if not self._classifies or np.ptp(labels[0]):
+            with suppress(*[ValueError, IndexError] * few), warnings.catch_warnings(action="ignore" if few else None):
+                return self._fit(x, labels, tune)
+        self._fits = [(DummyClassifier if self._classifies else DummyRegressor)().fit(x, column) for column in labels]
+        return {}
+
+    def _fit(self, x: Floats, labels: list[Any], tune: bool) -> dict[str, float]:
+        """Return what was tuned. A value that is no number is given as its position among the candidates."""
+        from sklearn.base import clone
+        from sklearn.model_selection import GridSearchCV, PredefinedSplit
+
+        estimator, candidates, tuned = clone(self._foreign.estimator), self._foreign.candidates, {}
+        if tune and candidates:
             scoring = "accuracy" if self._classifies else "neg_mean_squared_error"
             folds = PredefinedSplit(np.arange(len(x)) % FOLDS)
-            search = GridSearchCV(estimator, self._foreign.candidates, scoring=scoring, cv=folds, refit=False)
+            search = GridSearchCV(
+                estimator.set_params(**self._params), candidates, scoring=scoring, cv=folds, refit=False
+            )
             tuned = search.fit(x, max(labels, key=np.var)).best_params_
             self._params |= tuned
-            estimator.set_params(**tuned)
-        self._fits = [clone(estimator).fit(x, column) for column in labels]
-        return {key: float(value) for key, value in tuned.items() if isinstance(value, Real)}
+        self._fits = [clone(estimator).set_params(**self._params).fit(x, column) for column in labels]
+        if len(x) < FEW_EXAMPLES:
+            self._fits[0].predict(x[:1])
+        return {key: float(v) if isinstance(v, Real) else candidates[key].index(v) for key, v in tuned.items()}
 
     def predict(self, x: Floats) -> Floats:
         predictions, fit = np.zeros((len(x), self._y.rows.shape[1])), self._fits[0]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftsim.agents.fifo import Fifo
-from driftsim.agents.models.base import FOLDS, by_fold
+from driftsim.agents.models.base import FOLDS, by_fold, in_blocks
 from driftsim.agents.models.distances import Metric, distances
 from driftsim.agents.models.inverse_root import InverseRoots
 from driftsim.agents.models.studentised import LEAST_SLACK, Smoothing
@@ -105,8 +105,10 @@ class KernelFit:
         return np.asarray(np.square(np.linalg.solve(blocks, by_fold(self._dual))).sum(axis=(1, 2, 3)))
 
     def predict(self, x: Floats, index: int) -> Floats:
-        kernel = self._kernel(x, self.x.rows, slice(index, index + 1))[0]
-        return np.asarray(kernel @ self._dual[index] + (self._level[index] + self._origin))
+        def departures(block: Floats) -> Floats:
+            return np.asarray(self._kernel(block, self.x.rows, slice(index, index + 1))[0] @ self._dual[index])
+
+        return np.asarray(in_blocks(departures, x, len(self.y)) + (self._level[index] + self._origin))
 
     def smooth(self, x: Floats, index: int) -> Smoothing:
         which, alpha = slice(index, index + 1), self._alpha.item(index)

@@ -68,6 +68,10 @@ class KernelRidge(LinearSmoother):
     def setting(self) -> Setting:
         return self.fit.settings[self._index]
 
+    @property
+    def labels(self) -> Floats:
+        return self.fit.y.rows[:, 0]
+
     def learn(self, x: Floats, y: Floats, forget: int = 0, tune: bool = False) -> dict[str, float]:
         tune = tune and self._tunable()
         old, again, self._tuned_last_time = self._fit, tune and self._tuned_last_time, tune and self.stacks

@@ -7,10 +7,9 @@ from pydantic import Field
 
 from driftsim.agents.fifo import Fifo
 from driftsim.agents.forecasts.steps import Steps
-from driftsim.agents.models.base import FOLDS, Candidates, Model, Params, grid, least
+from driftsim.agents.models.base import BLOCK_VALUES, FOLDS, Candidates, Model, Params, grid, in_blocks, least
 from driftsim.agents.models.distances import Metric
 from driftsim.agents.models.neighbour_graph import (
-    BLOCK_VALUES,
     FAR,
     TAG_BITS,
     NeighbourGraph,
@@ -90,9 +89,8 @@ class Neighbours(Model):
         return np.asarray(errors / supported**2)
 
     def predict(self, x: Floats) -> Floats:
-        k, step = min(self.k, len(self._x)), max(BLOCK_VALUES // len(self._x), 1)
-        blocks = (self._keys(x[start : start + step]) for start in range(0, max(len(x), 1), step))
-        return np.concatenate([self._y.rows[smallest(keys, k)].sum(axis=1) / k for keys in blocks])
+        k = min(self.k, len(self._x))
+        return in_blocks(lambda block: self._y.rows[smallest(self._keys(block), k)].sum(axis=1) / k, x, len(self._x))
 
     def _distributions(self, x: Floats) -> list[Steps]:
         k = min(self.k, len(self._x) - 1)

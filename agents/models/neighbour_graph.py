@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from driftsim.agents.models.base import BLOCK_VALUES
 from driftsim.agents.models.distances import Metric, exact_distances
 from driftsim.simulator.arrays import Floats, Ints
 
 TAG_BITS = 22
 FAR = np.iinfo(np.int64).max
-BLOCK_VALUES = 1 << 19
 
 
 def separations(a: Floats, b: Floats, metric: Metric) -> Ints:

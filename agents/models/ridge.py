@@ -10,6 +10,9 @@ from driftsim.agents.models.moments import Moments
 from driftsim.agents.models.studentised import LEAST_SLACK, LinearSmoother, Smoothing
 from driftsim.simulator.arrays import Floats
 
+_FLOOR = 1e-13
+"""A feature's least penalty, over its sum of squares: enough to keep collinear ones apart, and too little to show."""
+
 
 class RidgeParams(Params):
     """Ridge regression."""
@@ -32,22 +35,23 @@ class Ridge(LinearSmoother):
         self._alphas, self.alpha = np.array(alphas, dtype=float), alphas[0]
         self._moments = Moments(centred=intercept)
         self._design, self._targets = slice(not intercept, features + 1), slice(features + 1, None)
-        self._penalised = np.diag(np.arange(features + 1.0) > 0)[self._design, self._design].astype(float)
-        self._penalty, self._penalties = -1.0, self._penalised
+        self._identity = np.diag(np.minimum(np.arange(features + 1.0), 1))[self._design, self._design]
+        self._penalties = self.alpha * self._identity
         self._residuals: Floats | None = None
         self._slack: Floats | None = None
-        self._updates = 0
+        self._updates, self._floored = 0, False
 
     def learn(self, x: Floats, y: Floats, forget: int = 0, tune: bool = False) -> dict[str, float]:
         self._moments.add(x, y, forget)
         tuned = {}
         if tune and len(self._alphas) > 1:
             tuned["alpha"] = self.alpha = float(self._alphas[least(self.validation_errors())])
-        gram, penalty = self._moments.gram[self._design], max(self.alpha, self._least_penalty())
+        gram = self._moments.gram[self._design]
+        floored = _FLOOR * max(gram.diagonal(self._design.start).tolist()) > self.alpha
         # With many features, updating the leverages for a few new examples beats taking them afresh.
         few = self._slack is not None and not forget and 16 * len(x) < x.shape[1] and self._updates < x.shape[1]
-        if penalty != self._penalty:
-            self._penalty, self._penalties, few = penalty, penalty * self._penalised, False
+        if tuned or floored or self._floored:
+            self._penalties, self._floored, few = self._penalty(np.array(self.alpha)), floored, False
         self._slack, self._updates = (self._slack_with(x), self._updates + 1) if few else (None, 0)
         self._root = inverse_root(gram[:, self._design] + self._penalties)
         self._coefficients = self._root.T.dot(self._root.dot(gram[:, self._targets]))
@@ -62,16 +66,17 @@ class Ridge(LinearSmoother):
         relief = root @ whitened @ self._root @ self._moments.held[: len(self._slack), self._design].T
         return np.concatenate([self._slack + np.square(relief).sum(axis=0), np.square(root).sum(axis=0)])
 
-    def _least_penalty(self) -> float:
-        """Enough to keep collinear features apart at this scale, and too little to show otherwise."""
-        return 1e-13 * float(max(self._moments.gram.diagonal()[: self._design.stop].tolist()))
+    def _penalty(self, alphas: Floats) -> Floats:
+        """A diagonal matrix for each alpha, which spares the intercept."""
+        floors = _FLOOR * self._moments.gram.diagonal()[self._design]
+        return np.asarray(np.maximum(alphas[..., None, None], floors) * self._identity)
 
     def validation_errors(self) -> Floats:
         """Each penalty's sum of squared errors in cross-validation, from the folds' cross-products."""
         folds = by_fold(self._moments.rows())
         design, targets = folds[..., self._design], folds[..., self._targets]
         rest = self._moments.gram[self._design] - design.mT @ folds
-        penalty = np.maximum(self._alphas, self._least_penalty())[:, None, None, None] * self._penalised
+        penalty = self._penalty(self._alphas)[:, None]
         coefficients = np.linalg.solve(rest[..., self._design] + penalty, rest[..., self._targets])
         return np.array([np.vdot(errors, errors) for errors in (targets - design @ each for each in coefficients)])
 
@@ -85,6 +90,10 @@ class Ridge(LinearSmoother):
 
     def predict(self, x: Floats) -> Floats:
         return np.asarray(self._with_intercept(x).dot(self._coefficients) + self._moments.origin)
+
+    @property
+    def labels(self) -> Floats:
+        return self._moments.held[:, self._targets.start]
 
     def smooth(self, x: Floats) -> Smoothing:
         held, origin, root = self._moments.held, self._moments.origin, self._root

@@ -6,6 +6,7 @@ own leverage h once it is added. Solving eq. 2.35 of the thesis gives one atom p
     Cᵢ = ŷ + s·eᵢ / (vᵢ + √(s·mᵢ + vᵢ²))
 """
 
+import math
 from abc import abstractmethod
 from typing import NamedTuple
 
@@ -46,6 +47,11 @@ class Smoothing(NamedTuple):
 class LinearSmoother(Model):
     """A model whose predictions are linear in the labels."""
 
+    @property
+    @abstractmethod
+    def labels(self) -> Floats:
+        """The first target of the examples held, (n,)."""
+
     @abstractmethod
     def smooth(self, x: Floats) -> Smoothing: ...
 
@@ -54,6 +60,11 @@ class LinearSmoother(Model):
         atoms = terms.gains()
         atoms *= terms.residuals[:, 0]
         atoms += terms.prediction[:, :1]
+        # An example that repeats the object has its own label as its atom. Rounding must not undo that tie.
+        labels = self.labels
+        rounding = 1e-10 * math.sqrt(np.vdot(terms.residuals, terms.residuals) / len(labels)) + 4e-16 * abs(labels[-1])
+        gaps = atoms - labels
+        np.copyto(atoms, labels, where=np.abs(gaps, out=gaps) <= rounding)
         return Atoms(atoms)
 
     def forecast_means(self, x: Floats) -> Floats:

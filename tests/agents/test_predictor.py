@@ -123,7 +123,7 @@ def test_inductive_distributions_match_crepes(distribution):
     ours = Predictor(params={"alpha": 1}, setting="inductive", distribution=distribution).learn(x[:1000], y[:1000])
     forecast, fitted, tested = ours.forecast(x[1000:]), {}, {}
     if distribution == "normalised":
-        fitted, tested = {"sigmas": ours.forecast(x[800:1000]).scale}, {"sigmas": forecast.scale}
+        fitted, tested = {"sigmas": ours.forecast(x[800:1000]).inner.scale}, {"sigmas": forecast.inner.scale}
     if distribution == "mondrian":
         edges = np.quantile(ours.predict(x[:800]), [0.2, 0.4, 0.6, 0.8])
         fitted, tested = ({"bins": edges.searchsorted(ours.predict(part))} for part in (x[800:1000], x[1000:]))
@@ -141,7 +141,7 @@ def test_cross_conformal_atoms_are_each_folds_prediction_plus_its_residuals():
         model = Predictor(params={"alpha": 1}).learn(x[:23][fold != f], y[:23][fold != f])
         expected.append(model.predict(x[23:])[:, None] + y[:23][fold == f] - model.predict(x[:23][fold == f]))
     ours = Predictor(params={"alpha": 1}, setting="inductive", distribution="cross").learn(x[:23], y[:23])
-    assert_allclose(ours.forecast(x[23:]).atoms, np.sort(np.hstack(expected)))
+    assert_allclose(ours.forecast(x[23:]).inner.atoms, np.sort(np.hstack(expected)))
 
 
 @pytest.mark.parametrize("distribution", ["normalised", "mondrian"])
@@ -179,3 +179,21 @@ def test_bad_input_is_refused_and_spoils_nothing():
     with pytest.raises(InputError, match="Did you mean 'alpha'"):
         Predictor(params={"alpa": 1})
     assert (predictor.predict(x) == before).all()
+
+
+def test_rounding_in_a_constant_feature_sets_no_scale():
+    x, y = data(200)
+    x[:50, 1] = 0.3
+    exact = Predictor().learn(x[:50], y[:50]).learn(x[50:], y[50:])
+    x[:25, 1] = 0.1 + 0.2
+    assert_allclose(Predictor().learn(x[:50], y[:50]).learn(x[50:], y[50:]).predict(x), exact.predict(x))
+
+
+@cases(EVERY)
+def test_a_forecast_takes_one_label_for_all_and_refuses_percentages(keys):
+    x, y = data(53)
+    forecast = Predictor(**keys).learn(x[:50], y[:50]).forecast(x[50:])
+    assert forecast.cdf(0).tolist() == forecast.cdf([0]).tolist() == forecast.cdf([0, 0, 0]).tolist()
+    for call in (lambda: forecast.interval(90), lambda: forecast.quantile(95), lambda: forecast.cdf([1, 2])):
+        with pytest.raises(InputError):
+            call()

@@ -22,7 +22,6 @@ TREE = "sklearn.tree:DecisionTreeClassifier"
         (CLASSES, {"method": "capped"}, "Set max_size"),
         (CLASSES, {"method": "capped", "max_size": 3}, "all 3 classes"),
         (BATCHES, {"method": "capped", "max_size": 2}, "'max_size' does not apply to real labels"),
-        (BATCHES, {"method": "capped", "max_width": 2.0, "level": 0.2}, "'level' does not apply"),
         (BATCHES, {"method": "split", "fraction": 0.1}, "'fraction' does not apply"),
         (BATCHES, {"method": "split", "calibration_share": 0.5}, "'calibration_share' does not apply"),
         (BATCHES, {"method": "full", "rule": "e-weighted"}, "'rule' does not apply"),

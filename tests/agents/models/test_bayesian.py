@@ -23,7 +23,9 @@ def test_bayesian_ridge_matches_scikit_learn_as_examples_come(count, features, s
         rate = 1e-6 * y[:stop].var()
         theirs = BayesianRidge(tol=1e-12, alpha_2=rate, lambda_2=rate, max_iter=5000).fit(x[:stop], y[:stop])
         forecast = ours.forecast(x[-5:])
-        assert_allclose([forecast.centre, forecast.deviation], theirs.predict(x[-5:], return_std=True), atol=1e-6)
+        assert_allclose(
+            [forecast.inner.centre, forecast.inner.deviation], theirs.predict(x[-5:], return_std=True), atol=1e-6
+        )
         ours.learn(x[stop : stop + 1], y[stop : stop + 1])
 
 
@@ -31,7 +33,7 @@ def test_bayesian_ridge_is_close_to_scikit_learns_defaults(slow):
     x, y = slow.data(105)
     forecast = Predictor("bayesian-ridge", standardise=False).learn(x[:100], y[:100]).forecast(x[100:])
     expected = BayesianRidge().fit(x[:100], y[:100]).predict(x[100:], return_std=True)
-    assert_allclose([forecast.centre, forecast.deviation], expected, atol=1e-5)
+    assert_allclose([forecast.inner.centre, forecast.inner.deviation], expected, atol=1e-5)
 
 
 def test_bayesian_ridge_recovers_when_the_features_start_to_matter():
@@ -47,7 +49,7 @@ def test_bayesian_ridge_recovers_when_the_features_start_to_matter():
 def test_an_offset_in_a_feature_leaves_the_variance(slow, model):
     x, y = slow.data(40)
     plain, moved = (Predictor(model).learn(z[:35], y[:35]).forecast(z[35:]) for z in (x, x + np.array([1000, 0, 0, 0])))
-    assert_allclose(moved.deviation, plain.deviation, rtol=1e-7)
+    assert_allclose(moved.inner.deviation, plain.inner.deviation, rtol=1e-7)
 
 
 @pytest.mark.parametrize("model", ["bayesian-ridge", "gp"])
@@ -56,7 +58,7 @@ def test_what_left_the_window_leaves_no_trace(model):
     for step, label in enumerate([1e9, 0.1, 0.2, 0.3, 0.3, 0.3]):
         predictor.learn([[step % 2]], [label])
     forecast = predictor.forecast([[1]])
-    assert (forecast.centre[0], forecast.deviation[0]) == (0.3, 0)
+    assert (forecast.inner.centre[0], forecast.inner.deviation[0]) == (0.3, 0)
 
 
 def their_process(amplitude, alpha, length_scale, **keys):
@@ -71,7 +73,9 @@ def test_the_gp_matches_scikit_learn_at_equal_hyperparameters(slow):
     amplitude = ours._learner.model.fit.noise(0) / 0.1
     theirs = their_process(amplitude, 0.1, 2, optimizer=None).fit(x[:40], y[:40])
     forecast = ours.forecast(x[40:])
-    assert_allclose([forecast.centre, forecast.deviation], theirs.predict(x[40:], return_std=True), atol=1e-5)
+    assert_allclose(
+        [forecast.inner.centre, forecast.inner.deviation], theirs.predict(x[40:], return_std=True), atol=1e-5
+    )
     for wrong in (0.9, 1.1):
         other = their_process(wrong * amplitude, 0.1, 2, optimizer=None).fit(x[:40], y[:40])
         assert other.log_marginal_likelihood_value_ < theirs.log_marginal_likelihood_value_

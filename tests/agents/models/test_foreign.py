@@ -66,3 +66,15 @@ def test_a_river_classifier_beats_guessing():
 def test_what_is_no_estimator_is_refused(model, params):
     with pytest.raises(InputError, match="cannot build the model"):
         Predictor(model, params=params)
+
+
+@pytest.mark.parametrize("model", ["sklearn.neighbors:KNeighborsRegressor", "sklearn.linear_model:LassoCV"])
+def test_an_estimator_that_needs_more_examples_waits_for_them(model):
+    scenario = {"stream": {"warmup": 0, "batch_size": 1, "batches": 90}, "agents": [{"kind": "ppdm", "model": model}]}
+    assert driftsim.run(scenario).decisions["utility"][45:].mean() > 0.3
+
+
+def test_a_tuned_word_is_logged_by_its_position(slow):
+    assert Predictor("sklearn.svm:SVR", params={"kernel": ["sigmoid", "linear"]}).learn(*slow.data(60)).tuned == {
+        "kernel": 1
+    }

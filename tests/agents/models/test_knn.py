@@ -48,7 +48,7 @@ def test_the_machine_matches_online_cp(slow):
     x, y = slow.data(70)
     theirs = CPS.NearestNeighboursPredictionMachine(k=7)
     theirs.learn_initial_training_set(x[:60], y[:60])
-    forecast = Predictor("knn", params={"k": 7}, standardise=False).learn(x[:60], y[:60]).forecast(x[60:])
+    forecast = Predictor("knn", params={"k": 7}, standardise=False).learn(x[:60], y[:60]).forecast(x[60:]).inner
     for row, new in enumerate(x[60:]):
         cpd = theirs.predict_cpd(new)
         count = len(cpd.Y) - 2

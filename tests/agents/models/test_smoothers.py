@@ -32,7 +32,7 @@ def test_atoms_match_the_definition_as_examples_come_and_go(smoother, slow, wind
     for start in range(10, 70, step):
         held = slice(max(start - (window or start), 0), start)
         expected = slow.atoms(smoother.kernel, 0.1, x[held], y[held], x[start : start + step][:2])
-        assert_allclose(predictor.forecast(x[start : start + step]).atoms[:2], expected, atol=1e-9)
+        assert_allclose(predictor.forecast(x[start : start + step]).inner.atoms[:2], expected, atol=1e-9)
         predictor.learn(x[start : start + step], y[start : start + step])
 
 
@@ -46,7 +46,7 @@ def test_atoms_match_online_cp_without_an_intercept(smoother, slow):
     theirs.learn_initial_training_set(x[:30], y[:30])
     for new, label in zip(x[30:], y[30:], strict=True):
         forecast, cpd = ours.forecast([new]), theirs.predict_cpd(new)
-        assert_allclose(forecast.atoms[0], cpd.C[1:-1], atol=1e-8)
+        assert_allclose(forecast.inner.atoms[0], cpd.C[1:-1], atol=1e-8)
         assert forecast.cdf(np.array([label]), 0.3)[0] == pytest.approx(cpd(label, 0.3))
         ours.learn([new], [label])
         theirs.learn_one(new, label)
@@ -80,7 +80,7 @@ def test_awkward_data_gives_the_definitions_atoms(smoother, slow, case):
         x[:, 1] = 3
     offset = 1e9 if case == "offset" else 0
     y = y + offset - offset
-    atoms = smoother().learn(x[:-3], y[:-3] + offset).forecast(x[-3:]).atoms
+    atoms = smoother().learn(x[:-3], y[:-3] + offset).forecast(x[-3:]).inner.atoms
     expected = slow.atoms(smoother.kernel, 0.1, x[:-3], y[:-3], x[-3:])
     assert_allclose(atoms - offset, expected, atol=3e-7 if offset else 1e-8)
 
@@ -90,7 +90,7 @@ def test_hamming_distance_counts_differing_features(slow):
     x, y = rng.integers(3, size=(30, 6)) * 7.0, rng.normal(size=30)
     predictor = Predictor("kernel-ridge", params={"alpha": 0.1, "length_scale": 2, "distance": "hamming"})
     expected = slow.atoms(slow.rbf(2, "hamming"), 0.1, x[:25], y[:25], x[25:])
-    assert_allclose(predictor.learn(x[:25], y[:25]).forecast(x[25:]).atoms, expected, atol=1e-9)
+    assert_allclose(predictor.learn(x[:25], y[:25]).forecast(x[25:]).inner.atoms, expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("count", [3, 7, 25, 43])
@@ -118,7 +118,7 @@ def test_tuning_at_every_step_picks_what_refitting_would(slow, window):
         alpha, length = min(grid, key=lambda s: slow.validation_error(slow.rbf(s[1]), s[0], x[held], y[held]))
         assert predictor.tuned == {"alpha": alpha, "length_scale": length}
         expected = slow.atoms(slow.rbf(length), alpha, x[held], y[held], x[-1:])
-        assert_allclose(predictor.forecast(x[-1:]).atoms, expected, atol=1e-8)
+        assert_allclose(predictor.forecast(x[-1:]).inner.atoms, expected, atol=1e-8)
         chosen.add((alpha, length))
     assert len(chosen) > 1
 
@@ -132,14 +132,16 @@ def test_many_updates_on_nearly_collinear_features_match_a_fresh_fit(model, wind
     updated, fresh = (Predictor(model, params=params, standardise=False, window=window) for _ in range(2))
     for row in range(updates):
         updated.learn(x[row : row + 1], y[row : row + 1])
-    assert_allclose(updated.forecast(x[:3]).atoms, fresh.learn(x, y).forecast(x[:3]).atoms, atol=1e-7, equal_nan=False)
+    assert_allclose(
+        updated.forecast(x[:3]).inner.atoms, fresh.learn(x, y).forecast(x[:3]).inner.atoms, atol=1e-7, equal_nan=False
+    )
 
 
 def test_no_penalty_copes_with_collinear_features(slow):
     x, y = slow.data(30)
     doubled = Predictor(params={"alpha": 0}).learn(np.hstack([x, x])[:25], y[:25])
     plain = Predictor(params={"alpha": 0}).learn(x[:25], y[:25])
-    assert_allclose(doubled.forecast(np.hstack([x, x])[25:]).atoms, plain.forecast(x[25:]).atoms, atol=1e-6)
+    assert_allclose(doubled.forecast(np.hstack([x, x])[25:]).inner.atoms, plain.forecast(x[25:]).inner.atoms, atol=1e-6)
 
 
 def test_leverages_updated_for_many_features_match_the_definition(slow):
@@ -147,5 +149,19 @@ def test_leverages_updated_for_many_features_match_the_definition(slow):
     predictor = Predictor(params={"alpha": 0.1}, standardise=False).learn(x[:10], y[:10])
     for stop in range(10, 108, 2):
         expected = slow.atoms(slow.linear, 0.1, x[:stop], y[:stop], x[-1:])
-        assert_allclose(predictor.forecast(x[-1:]).atoms, expected, atol=1e-8)
+        assert_allclose(predictor.forecast(x[-1:]).inner.atoms, expected, atol=1e-8)
         predictor.learn(x[stop : stop + 2], y[stop : stop + 2])
+
+
+def test_one_huge_feature_leaves_the_others_their_penalty(slow):
+    x, y = slow.data(60)
+    x[50, 2] = 1e8
+    ours = Predictor(params={"alpha": 1}, standardise=False).learn(x[:40], y[:40]).learn(x[40:55], y[40:55])
+    assert_allclose(ours.predict(x[55:]), TheirRidge(1).fit(x[:55], y[:55]).predict(x[55:]), atol=1e-8)
+
+
+def test_an_example_that_repeats_the_object_gives_exactly_its_label(smoother):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(2, size=(300, 2)) * 1.0, rng.integers(3, size=300) * 0.1
+    atoms = smoother(alpha=0.001).learn(x[:100], y[:100]).learn(x[100:], y[100:]).forecast(x[:1]).inner.atoms
+    assert np.isin(atoms, y).sum() == (x == x[0]).all(axis=1).sum()

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import model_validator
 
 from driftsim.agents.decider import Decider
-from driftsim.agents.memories.base import Memory, Parts
+from driftsim.agents.memories.base import Memory, Parts, issues_forecasts
 from driftsim.agents.memories.settings import MemorySettings
 from driftsim.agents.model_settings import LearnerSettings
 from driftsim.agents.models import Params
 from driftsim.agents.models.foreign import Foreign
-from driftsim.agents.rules import RULES, ExpectedUtility, Rule, UtilityForecasts
+from driftsim.agents.rules import RULES, Rule, UtilityForecasts
 from driftsim.agents.settings import AgentSettings, Builder, Task
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.protocol import Event, Promise
@@ -69,7 +69,7 @@ class DeciderSettings(MemorySettings, LearnerSettings, AgentSettings):
         return "point"
 
     def _promise(self, rule: Rule, family: Params | Foreign) -> Promise:
-        if not isinstance(rule, ExpectedUtility) or rule.classes is not None:
+        if not issues_forecasts(rule):
             return Promise("none", "It issues no distribution of the label, and promises nothing.")
         if self.memory == "adaptive":
             return Promise("none", "It mixes and moves its distributions to suit recent labels, and promises nothing.")

@@ -103,8 +103,10 @@ class Alarm:
         return None
 
     def _change(self) -> int:
-        """The start from which betting on larger scores, or on smaller ones, would have won most."""
+        """The start from which betting on a change would have won most."""
         order = self._numbers.rows.argsort()[::-1]
         p = self._p.rows[order]
-        winnings = np.logaddexp.reduce(np.vstack([log_bets(p), log_bets(1 - p)]).cumsum(axis=1))
+        one_sided = isinstance(self._detector, str) and not self._statistic.two_sided
+        bets = log_bets(p) if one_sided else np.vstack([log_bets(p), log_bets(1 - p)])
+        winnings = np.logaddexp.reduce(bets.cumsum(axis=1))
         return int(self._numbers.rows[order[winnings.argmax()]])

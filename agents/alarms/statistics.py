@@ -16,6 +16,8 @@ class Statistic(Protocol):
 
     threshold: ClassVar[float]
     """The default level at which it alarms."""
+    two_sided: ClassVar[bool]
+    """Whether scores that fall make it grow too."""
 
     def update(self, p: Floats) -> Floats:
         """The logarithm of the statistic after each of a few hundred p-values at most."""
@@ -30,6 +32,7 @@ class Mixture:
     """The mean over ε of the running product of the bets. It ever reaches c with probability at most 1/c."""
 
     threshold: ClassVar[float] = 20
+    two_sided: ClassVar[bool] = False
 
     def __init__(self) -> None:
         self._capital: Floats = np.zeros(POWERS.shape)
@@ -71,6 +74,7 @@ class SimpleJumper:
     """Accounts j = −1, 0, 1 bet 1 + j(p − ½) and share some capital. It ever reaches c with probability ≤ 1/c."""
 
     threshold: ClassVar[float] = 100
+    two_sided: ClassVar[bool] = True
 
     def __init__(self) -> None:
         self._shares, self._log_capital = np.full(3, 1 / 3), 0.0

@@ -14,7 +14,7 @@ ATOMS = 999
 
 def _ranks(levels: Floats, count: int) -> Ints:
     """The nearest of `count` sorted atoms to each level, where a new label falls in each gap equally often."""
-    return np.minimum((levels * (count + 1) - 0.5).astype(int), count - 1)
+    return np.asarray((levels * (count + 1) - 0.5).clip(0, count - 1), dtype=int)
 
 
 def quantiles(forecast: Forecast, count: int) -> Floats:

@@ -21,7 +21,8 @@ class Weighted:
         return np.asarray(self._centre + self._sum_from[0])
 
     def survival(self, knots: Floats) -> Floats:
-        return np.maximum(1 - self._mass_below[self._residuals.searchsorted(knots - self._centre[:, None])], 0)
+        below = self._mass_below[self._residuals.searchsorted(knots - self._centre[:, None])]
+        return np.asarray(np.maximum(1 - below, 0))
 
     def excess(self, knots: Floats) -> Floats:
         gaps = knots - self._centre[:, None]

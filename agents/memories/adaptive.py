@@ -7,7 +7,7 @@ import numpy as np
 
 from driftsim.agents.forecasts.mixture import ATOMS, mixture
 from driftsim.agents.memories.archive import Archive, in_order
-from driftsim.agents.memories.base import Parts
+from driftsim.agents.memories.base import Parts, issues_forecasts
 from driftsim.agents.memories.correction import Correction
 from driftsim.agents.memories.dependence import Dependence
 from driftsim.agents.memories.regime import Regime
@@ -46,7 +46,7 @@ class Adaptive:
 
     @property
     def max_rows(self) -> int:
-        return min(self._whole.max_rows, rows_at_once(ATOMS if self._parts.rule_forecasts else 1))
+        return min(self._whole.max_rows, rows_at_once(ATOMS if issues_forecasts(self._parts.rule) else 1))
 
     def learn(self, examples: Examples) -> None:
         examples = in_order(examples)

@@ -29,10 +29,10 @@ class Parts:
     alarm: Callable[[], Alarm | None] = lambda: None
     """Makes a fresh alarm, if the agent has one."""
 
-    @property
-    def rule_forecasts(self) -> bool:
-        """Whether the rule asks for distributions of a real label."""
-        return isinstance(self.rule, ExpectedUtility) and self.rule.classes is None
+
+def issues_forecasts(rule: Rule) -> bool:
+    """Whether a rule asks for distributions of a real label."""
+    return isinstance(rule, ExpectedUtility) and rule.classes is None
 
 
 class Memory(Protocol):

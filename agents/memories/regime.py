@@ -7,7 +7,7 @@ import numpy as np
 
 from driftsim.agents.forecasts.mixture import quantiles
 from driftsim.agents.memories.archive import Archive
-from driftsim.agents.memories.base import Parts
+from driftsim.agents.memories.base import Parts, issues_forecasts
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.protocol import Examples
 
@@ -15,8 +15,8 @@ HORIZON = 200
 """How many recent errors set the width of its distributions."""
 AUDIT = 5
 """It forecasts one example in so many, to see how wide its distributions are."""
-CAUTION = 1.2
-"""Twice the variance of a normal error's size, relative to its mean."""
+CAUTION = 3.0
+"""The mean size of n errors has a relative variance of about 0.6/n. A squared gap under CAUTION/n is ignored."""
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Regime:
     def __init__(self, parts: Parts, held: Archive, variance: Average) -> None:
         self.held, self.variance = held, variance
         self.alarm = parts.alarm()
-        self._forecasts = parts.rule_forecasts
+        self._forecasts = issues_forecasts(parts.rule)
         self._missed, self._claimed = Average(), Average()
 
     def learn(self, examples: Examples, squares: Floats, misses: Floats) -> None:

@@ -21,7 +21,7 @@ WIDTHS = (0.8, 2, 4)
 """Guesses at a new regime's errors, as multiples of the mean squared error since the change."""
 # The newest regime's examples are chosen again whenever those since its change point have grown by GROWTH, until
 # they pass SETTLED. That takes up to ROUNDS refits, and none once fewer than MISPLACED of them would move.
-GROWTH, SETTLED, ROUNDS, MISPLACED = 0.6, 1500, 3, 0.05
+GROWTH, SETTLED, ROUNDS, MISPLACED = 0.3, 1500, 3, 0.05
 
 
 class Regimes:

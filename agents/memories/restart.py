@@ -54,7 +54,7 @@ class Restart:
             self._parts.events.append(Event("alarm", change))
         elif self._alarm is not None:
             self._alarm.reset()
-        count = self._every or 0 if change is None else int((known.example >= change).sum())
+        count = (self._every or 0) if change is None else int((known.example >= change).sum())
         kept = take(known, slice(-max(count, LEAST_REFIT), None))
         self._held, self._start = refitted(self._parts, kept), int(kept.example[0])
         self._until_refit = self._every or math.inf

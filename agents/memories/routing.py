@@ -20,7 +20,7 @@ LEAVE = 1e-3
 """From a regime alone to the next blend."""
 JUMP = 1e-4
 """From anywhere to a regime alone."""
-FREEDOM = 10
+FREEDOM = 20
 """Errors are taken to follow Student's t."""
 _BLOCK = 40
 

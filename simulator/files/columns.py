@@ -1,5 +1,6 @@
 """Give a column of cells its type: numbers, dates or text."""
 
+import numpy as np
 import polars as pl
 
 from driftsim.simulator.clock import DAY
@@ -17,7 +18,10 @@ def present(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series:
         return cells
     codes = {*BLANKS, *(str(code).strip().lower().removesuffix(".0") for code in settings.missing)}
     # Only cells that do not start with a digit are lower-cased, which spares nearly all of a numeric column.
-    odd = cells.filter(cells >= ":").unique().append(cells.filter(cells < "-").unique())
+    odd = cells.filter((cells >= ":") | (cells < "-"))
+    if odd.is_empty() and not settings.missing:
+        return cells
+    odd = odd.unique()
     spellings = [*codes, *odd.filter(odd.str.to_lowercase().is_in(codes))]
     return without(cells, cells.is_in(spellings))
 
@@ -34,7 +38,7 @@ def read_column(sheet: Sheet, column: str, settings: FileSettings, *, numeric: b
         numbers = without(numbers, numbers.is_in(codes.implode()))
     sheet.refuse(
         column,
-        numbers.is_not_nan() & (numbers.abs() > LARGEST),
+        pl.Series(abs(numbers.to_numpy()) > LARGEST),
         f"is infinite or beyond ±{LARGEST:g}, and no more usable than NaN. "
         'Correct it, or declare it, as in `missing = ["inf"]`.',
     )
@@ -56,4 +60,4 @@ def read_feature(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series
         days = read_dates(sheet, column, present(sheet, column, settings), settings.date_format)
         return days / DAY
     values = read_column(sheet, column, settings)
-    return values if values.dtype == pl.String else values.fill_nan(None)
+    return values if values.dtype == pl.String else without(values, pl.Series(np.isnan(values.to_numpy())))

@@ -1,5 +1,7 @@
 """Read a column of dates and times, without guessing between day and month."""
 
+import re
+
 import polars as pl
 
 from driftsim.simulator.errors import InputError
@@ -10,11 +12,12 @@ WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
 # How a date or a time of day starts, in any letter case.
 DATE = WEEKDAY + (
     r"(?:\d{1,4}[-/]\d{1,2}[-/]\d{1,4}|\d{1,4}\.\d{1,2}\.\d{2,4}|\d{4}[-/][01]\d$|\d{1,2}:\d\d"
+    r"|\d{4}-?W[0-5]\d(?:-[1-7])?$"
     rf"|(?:\d{{1,2}}[-. ]+)?{MONTH}[-., ]+\d)"
 )
 # The ways to read a day whose parts are joined by hyphens. Within one, the first format that fits wins.
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
-PLAIN = ["%Y-%m-%d", "%Y-%m", "%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y", "%B-%Y"]
+PLAIN = ["%Y-%m-%d", "%Y-%m", "%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y", "%B-%Y", "%G-W%V-%u"]
 READINGS = {
     DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y", *PLAIN],
     MONTH_FIRST: ["%m-%d-%y", "%m-%d-%Y", *PLAIN],
@@ -29,7 +32,10 @@ def holds_dates(cells: pl.Series) -> bool:
     """Whether most of the first cells look like dates or times."""
     if cells.dtype != pl.String:
         return cells.dtype == pl.Datetime
-    sample = cells.drop_nulls().head(200)
+    sample = (cells.drop_nulls() if cells.has_nulls() else cells).head(200)
+    # A number with one mark at most is no date, and this test is far cheaper.
+    if re.fullmatch(r"(?:-?\d++[.,]?\d*+\n)*", "\n".join([*sample.to_list(), ""])):
+        return False
     return 2 * sample.str.contains(f"(?i)^{DATE}").sum() > len(sample)
 
 
@@ -62,6 +68,8 @@ def _inferred(sheet: Sheet, column: str, cells: pl.Series) -> pl.Series:
         return without(within_day, cells.is_null())
 
     hyphenated = day.str.replace(f"(?i)^{WEEKDAY}", "").str.replace_all("[-/., ]+", "-")
+    # An ISO week stands for its Monday.
+    hyphenated = hyphenated.str.replace(r"(?i)^(\d{4})-?W(\d\d)$", "${1}-W${2}-1")
     readings = {name: _first_fit(hyphenated, formats) for name, formats in READINGS.items()}
     # Nearly every 31/01/24 could be in 2031. That reading competes only if it packs the dates closer.
     spans = {name: stamps.to_frame("t").select(pl.max("t") - pl.min("t")).item() for name, stamps in readings.items()}

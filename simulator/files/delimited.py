@@ -12,6 +12,7 @@ import polars as pl
 from charset_normalizer import CharsetMatch, from_bytes
 
 from driftsim.simulator.errors import InputError
+from driftsim.simulator.files.settings import FileSettings
 from driftsim.simulator.files.sheet import MOST_COLUMNS, trim
 
 # Left to choose among all code pages, the detector misreads short Western files.
@@ -19,6 +20,9 @@ ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 SEPARATORS = "\t;|,"
 # Stands between cells once their quotes are gone.
 UNIT = "\x1f"
+# A cell that another separator would cut.
+UNCUT = re.compile(r"[\t;|]|,(?!\d+$)")
+DECIMAL_COMMA = re.compile(r"[^\w,]*\d+(?:[. \xa0]\d{3})*,\d+(?:[eE][-+]?\d+)?[^\w,]*")
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Grid:
     separator: str
 
 
-def read_grid(raw: bytes, source: str) -> Grid:
+def read_grid(raw: bytes, source: str, settings: FileSettings) -> Grid:
     """Decode `raw` and split it into trimmed cells."""
     decoded = max(from_bytes(raw, cp_isolation=ENCODINGS, threshold=10), key=_legibility, default=None)
     if decoded is None:
@@ -42,9 +46,9 @@ def read_grid(raw: bytes, source: str) -> Grid:
     text = unicodedata.normalize("NFC", str(decoded)).replace("\0", "").replace("\ufeff", "")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    separator = _separator(text[:200_000].lstrip().split("\n")[:200])
+    separator = _separator(text[:200_000].lstrip().split("\n", 200)[:200], settings)
     rows, between = _unquoted(text, separator, source)
-    rows = rows.filter(pl.col("text") != "")
+    rows = rows.filter(rows["text"] != "")
     if rows.is_empty():
         raise InputError(f"{source} is empty.")
     widths = rows["text"].str.count_matches(between, literal=True) + 1
@@ -57,7 +61,9 @@ def read_grid(raw: bytes, source: str) -> Grid:
         )
     names = [f"column_{number + 1}" for number in range(widths[widest])]
     cells = rows["text"].str.split_exact(between, len(names) - 1).struct.rename_fields(names).struct.unnest()
-    cells = pl.DataFrame([trim(column) for column in cells])
+    cells = cells.select(trim(pl.all()))
+    if not all(column.has_nulls() for column in cells):
+        return Grid(cells, rows["line"], widths, separator)
     filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     return Grid(cells.filter(filled), rows["line"].filter(filled), widths.filter(filled), separator)
 
@@ -68,7 +74,7 @@ def _legibility(match: CharsetMatch) -> tuple[float, float]:
     return len(re.findall("[ -~]", start)) / max(len(start), 1), match.multi_byte_usage
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(lines: list[str], settings: FileSettings) -> str:
     """The separator that cuts `lines` into the most regular table, or a space if none cuts them.
 
     csv.Sniffer gives up at title rows and takes decimal commas for separators.
@@ -82,16 +88,27 @@ def _separator(lines: list[str]) -> str:
         if not widths or (len(rows) > 20 and widths.total() < len(rows) / 4):
             return 0
         width, count = widths.most_common(1)[0]
-        cells = [cell for row in rows if len(row) == width for cell in row[:50]]
-        uncut = sum(bool(re.search(r"[\t;|]|,(?!\d+$)", cell.strip())) for cell in cells)
+        cells = [cell for row in [row for row in rows if len(row) == width][:: 1 + count // 20] for cell in row[:50]]
+        uncut = sum(bool(UNCUT.search(cell.strip())) for cell in cells)
         return count * (1.01 - uncut / len(cells))
 
-    scores = {separator: regularity(separator) for separator in SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    if scores[best]:
-        return best
+    text = "".join(lines)
+    candidates = SEPARATORS.replace(",", "") if _one_column(lines, settings) else SEPARATORS
+    scores = {separator: regularity(separator) for separator in candidates if separator in text}
+    if any(scores.values()):
+        return max(scores, key=scores.__getitem__)
     spaced = sum(bool(re.fullmatch(r"[\d.eE+-]+ +[\d.eE+-]+( .*)?", line.strip())) for line in lines)
     return " " if spaced > len(lines) / 4 else "\t"
+
+
+def _one_column(lines: list[str], settings: FileSettings) -> bool:
+    """Whether lines such as 20,63 are one number each, which takes a header of one cell or `decimal`."""
+    first = next((index for index, line in enumerate(lines[:60]) if DECIMAL_COMMA.fullmatch(line)), None)
+    if first is None or not all(DECIMAL_COMMA.fullmatch(line) for line in lines[first:] if "," in line):
+        return False
+    heading = next((line.strip() for line in reversed(lines[:first]) if re.search(r"[^\W\d]", line)), "")
+    one_cell = re.fullmatch(r'"[^"]+"|[^,#][^,]*', heading)
+    return settings.decimal == "," or (bool(one_cell) and settings.header is not False)
 
 
 def _unquoted(text: str, separator: str, source: str) -> tuple[pl.DataFrame, str]:

@@ -47,8 +47,9 @@ def _identifies_rows(name: str, values: pl.Series, places: pl.Series) -> bool:
     """Whether nearly every row has a value of its own, which is text, a count of rows, or called an id."""
     if values.dtype == pl.String:
         return values.count() >= 10 and values.n_unique() > 0.9 * values.count()
-    head = values.head(1000).drop_nulls()
-    if len(head) < 3 or (head != head.round()).any() or head.n_unique() <= 0.9 * len(head):
+    head = values.head(1000).to_numpy()
+    head = head[~np.isnan(head)]
+    if len(head) < 3 or (head != head.round()).any() or len(np.unique(head)) <= 0.9 * len(head):
         return False
     if ID_NAME.search(name):
         return True

@@ -25,11 +25,13 @@ class PandasFrame(Protocol):
     def to_csv(self, *, index: bool) -> str: ...
 
 
-Source: TypeAlias = Path | pl.DataFrame | PandasFrame
+Source: TypeAlias = Path | pl.DataFrame | pl.LazyFrame | PandasFrame
 
 
 def open_sheet(source: Source, settings: FileSettings) -> Sheet:
     """Read `source`. A file's content, and not its extension, decides its format."""
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
     if isinstance(source, pl.DataFrame):
         return _from_frame(source, "The data frame")
     if not isinstance(source, Path):
@@ -46,7 +48,7 @@ def open_sheet(source: Source, settings: FileSettings) -> Sheet:
         if raw.startswith(signature):
             raise InputError(f"{source.name} is {kind}. Save the table as CSV or Parquet.")
     if not raw.startswith(b"PAR1\x15") and not (raw.startswith(b"PAR1") and raw.endswith(b"PAR1")):
-        return find_table(read_grid(raw, source.name), source.name, settings)
+        return find_table(read_grid(raw, source.name, settings), source.name, settings)
     try:
         frame = pl.read_parquet(io.BytesIO(raw))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
@@ -76,4 +78,4 @@ def _plain(column: pl.Series) -> pl.Series | None:
         return column.dt.total_microseconds() / 1e6
     if dtype in (pl.Date, pl.Datetime):
         return column.dt.epoch("us").cast(pl.Datetime("us"))
-    return trim(column.cast(pl.String))
+    return pl.select(trim(pl.lit(column).cast(pl.String))).to_series()

@@ -2,22 +2,22 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 
 import polars as pl
 
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.files.dates import DATE
 from driftsim.simulator.files.delimited import Grid
+from driftsim.simulator.files.numbers import NUMBER
 from driftsim.simulator.files.settings import FileSettings
 from driftsim.simulator.files.sheet import BLANKS, Sheet, counted, fold
+from driftsim.simulator.files.summaries import without_summaries
 
 Row = tuple[str | None, ...]
 
 SAMPLE = 300
 MOST_TITLES = 50
-VALUE = re.compile(rf"[-+−(]?[$€£]?[.,]?\d[\d.,' \xa0]*(?:[eE][-+]?\d+)?[%$€£)]?$|{DATE}", re.IGNORECASE)
-TOTAL = r"(?i)^(grand )?(totals?|sum|summe|gesamt):?$"
+VALUE = re.compile(f"{NUMBER}|{DATE}", re.IGNORECASE)
 
 
 def find_table(grid: Grid, source: str, settings: FileSettings) -> Sheet:
@@ -36,6 +36,9 @@ def find_table(grid: Grid, source: str, settings: FileSettings) -> Sheet:
             f"Line {grid.lines[top]} looks like data, so the columns are named column_1, column_2 and so on. "
             "If it is a header, set `header = true`."
         )
+    halves = (re.fullmatch(r"[-+]?\d+", cell) for row in rows[top:] for cell in row if cell)
+    if not has_header and (grid.separator, width) == (",", 2) and all(halves):
+        notes.append('If the commas are decimal marks in a single column, set `decimal = ","`.')
 
     start = top + has_header
     cells, lines, written = grid.cells[start:], grid.lines[start:], grid.widths[start:]
@@ -54,7 +57,7 @@ def find_table(grid: Grid, source: str, settings: FileSettings) -> Sheet:
     sheet = Sheet(source, named, lines, grid.separator, tuple(notes))
     if lines.is_empty():
         raise InputError(f"{source} has no rows of data.")
-    return _without_summaries(sheet, [header.get(name) for name in named])
+    return without_summaries(_without_repeats(sheet, [header.get(name) for name in named]), settings)
 
 
 def _top(rows: list[Row], widths: list[int], width: int, settings: FileSettings) -> tuple[int, bool]:
@@ -126,17 +129,12 @@ def _names(header: Row | list[None]) -> list[str]:
     return list(names)
 
 
-def _without_summaries(sheet: Sheet, header: list[str | None]) -> Sheet:
-    """Drop the header where joined files repeat it, and a last row of totals or a closing code fence."""
-    skip = pl.repeat(any(header), len(sheet.places), eager=True)
+def _without_repeats(sheet: Sheet, header: list[str | None]) -> Sheet:
+    """Drop the header where joined files repeat it."""
+    repeats = None
     for column, name in zip(sheet.cells.values(), header, strict=True):
-        if skip.any():
-            skip &= column.eq_missing(pl.Series([name], dtype=pl.String))
-    label = next(column for column in sheet.cells.values() if column[-1] is not None)
-    if label[-1] == "```" or (re.match(TOTAL, label[-1]) and (label == label[-1]).sum() == 1):
-        skip[-1] = True
-    if not skip.any():
-        return sheet
-    lines = ", ".join(map(str, sheet.places.filter(skip).head(12)))
-    note = f"Skipped {counted(int(skip.sum()), 'row')} of totals or repeated headings (line {lines})."
-    return replace(sheet, notes=(*sheet.notes, note)).take(~skip)
+        same = column.eq_missing(pl.Series([name], dtype=pl.String))
+        repeats = same if repeats is None else repeats & same
+        if not repeats.any():
+            return sheet
+    return sheet if repeats is None else sheet.skip(repeats.arg_true(), "repeated headings")

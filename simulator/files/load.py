@@ -62,8 +62,15 @@ def load_with_leaks(
     real = labels.dtype == pl.Float64 and not classes
     y, names = (labels.to_numpy(writable=True), None) if real else _classes(labels, target)
 
+    stake = None if stakes is None else _stakes(sheet, stakes, settings)
+    if stake is not None and (stakes == target or find_leaks({"": stake}, y, classes=names is not None)[0]):
+        raise InputError(
+            f"`stakes` cannot be {stakes!r}: agents see stakes before they decide, "
+            f"and these give away the target {target!r}."
+        )
+
     columns, left_out = choose_features(sheet, settings, target=target, time=time, stakes=stakes)
-    leaks = find_leaks(columns, y, classes=names is not None)
+    leaks, suspects = find_leaks(columns, y, classes=names is not None)
     notes += left_out
     if leaks:
         others = any(values.n_unique() > 1 for name, values in columns.items() if name not in leaks)
@@ -73,6 +80,11 @@ def load_with_leaks(
             why = "`features` asks for that" if settings.features else "there is no other feature"
             notes.append(f"Using {listed(leaks)}, which can reproduce the target {target!r}, since {why}.")
             leaks = []
+    if suspects:
+        notes.append(
+            f"Using {listed(suspects)}, from which the target {target!r} follows on nearly every row. "
+            "`drop` any column that would be unknown at the moment of deciding."
+        )
     x, features, encoded = encode({name: columns[name] for name in columns if name not in leaks}, len(y))
 
     table = Table(
@@ -81,7 +93,7 @@ def load_with_leaks(
         features=features,
         classes=names,
         time=moments.to_numpy(writable=True) if moments is not None and dated else None,
-        stake=None if stakes is None else _stakes(sheet, stakes, settings),
+        stake=None if stake is None else stake.to_numpy(writable=True),
         notes=(*notes, *encoded),
     )
     return table, leaks
@@ -118,7 +130,7 @@ def _classes(labels: pl.Series, target: str) -> tuple[Floats, tuple[str, ...]]:
     return (labels.rank("dense") - 1).cast(pl.Float64).to_numpy(writable=True), tuple(names)
 
 
-def _stakes(sheet: Sheet, column: str, settings: FileSettings) -> Floats:
+def _stakes(sheet: Sheet, column: str, settings: FileSettings) -> pl.Series:
     stakes = read_column(sheet, column, settings, numeric=True).fill_nan(None)
     sheet.refuse(column, stakes.is_null() | (stakes < 0), "cannot be a stake, which is a number from 0 up.")
-    return stakes.to_numpy(writable=True)
+    return stakes

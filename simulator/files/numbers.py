@@ -1,9 +1,13 @@
 """Read a column of numbers as people and spreadsheets write them."""
 
+import re
+
 import polars as pl
 
 from driftsim.simulator.files.sheet import Sheet
 
+# How a number looks, under either decimal mark.
+NUMBER = r"[-+−(]?[$€£]?[.,]?\d[\d.,' \xa0]*(?:[eE][-+]?\d+)?[%$€£)]?$"
 # Numbers whose separator could mark thousands or decimals, such as 1,234.
 OPEN = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 SPREADSHEET_ERROR = r"^#[A-Z/0]+[!?]$"
@@ -16,10 +20,8 @@ def read_numbers(
     if cells.dtype == pl.Float64:
         return cells
     cells = cells.cast(pl.String)
-    plain = cells.cast(pl.Float64, strict=False)
-    if plain.count() == cells.count() and decimal != ",":
-        dotted = cells.gather(cells.str.contains(".", literal=True).arg_true().head(1000))
-        if decimal == "." or dotted.is_empty() or not dotted.str.contains(OPEN).all():
+    for mark in decimal or ".,":
+        if (plain := _bare(cells, mark, given=bool(decimal))) is not None:
             return plain
 
     distinct = cells.drop_nulls().unique()
@@ -49,6 +51,23 @@ def read_numbers(
     return numbers
 
 
+def _bare(cells: pl.Series, mark: str, *, given: bool) -> pl.Series | None:
+    """Floats, if every cell is just digits and `mark`, and that is `given` or plainly the decimal mark."""
+    # The first cells spare most columns a pass over the whole.
+    first = [cell for cell in cells.head(20).to_list() if cell]
+    other_mark = any("," in cell for cell in first) if mark == "." else cells.str.contains(".", literal=True).any()
+    if other_mark:
+        return None
+    pointed = cells if mark == "." else cells.str.replace(",", ".", literal=True)
+    numbers = pointed.cast(pl.Float64, strict=False)
+    if numbers.count() < cells.count():
+        return None
+    if given or any(mark in cell and not re.match(OPEN, cell) for cell in first):
+        return numbers
+    marked = cells.filter(cells.str.contains(mark, literal=True)).head(1000)
+    return numbers if marked.is_empty() or not marked.str.contains(OPEN).all() else None
+
+
 def _is_text(cells: pl.Series, distinct: pl.Series, words: pl.Series) -> bool:
     """Tell categories such as 2, 3, 4, "more" from measurements with a stray word."""
     words = words.filter(~words.str.contains(SPREADSHEET_ERROR))
@@ -72,15 +91,15 @@ def _parse(text: pl.Series, decimal: str) -> pl.Series:
 
 def _mark_elsewhere(sheet: Sheet, distinct: pl.Series) -> str:
     """The decimal mark that the rest of the sheet implies, or "" if it leaves that open."""
-    pointed = not distinct.str.contains(",", literal=True).any()
-    if pointed and sheet.separator in (",", None):
+    if sheet.separator in (",", None) and not distinct.str.contains(",", literal=True).any():
         return "."
     texts = [column.head(2000) for column in sheet.cells.values() if column.dtype == pl.String]
     cells = pl.concat([distinct, *texts])
     cells = cells.filter(~cells.str.contains(OPEN))
+    # A mark that comes twice, as in 31.01.2024, is not a decimal mark.
     marks = [
-        mark for mark in ".," if cells.str.contains(rf"^[-+]?[\d.,]*\d[{mark}](\d\d?|\d{{4,}})$|^-?0[{mark}]\d+$").any()
+        mark
+        for mark, group in (".,", ",.")
+        if cells.str.contains(rf"^[-+]?(\d+|\d{{1,3}}([{group}]\d{{3}})+)[{mark}]\d+$").any()
     ]
-    if len(marks) == 1:
-        return marks[0]
-    return "." if pointed and not marks and sheet.separator != ";" else ""
+    return marks[0] if len(marks) == 1 else ""

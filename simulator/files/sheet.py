@@ -53,6 +53,15 @@ class Sheet:
             places=self.places.gather(rows),
         )
 
+    def skip(self, rows: pl.Series, what: str) -> Self:
+        """The sheet without the rows at these indices, and with a note that they held `what`."""
+        if rows.is_empty():
+            return self
+        lines = ", ".join(map(str, self.places.gather(rows.head(12))))
+        note = f"Skipped {counted(len(rows), 'row')} of {what} ({self.unit} {lines})."
+        kept = pl.repeat(True, len(self.places), eager=True).scatter(rows, False)
+        return replace(self, notes=(*self.notes, note)).take(kept)
+
     def refuse(self, column: str, bad: pl.Series, problem: str) -> None:
         """Raise for the first row of the source at which `bad` holds. `problem` follows the cell's value."""
         if not bad.any():
@@ -70,10 +79,9 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def trim(text: pl.Series) -> pl.Series:
+def trim(text: pl.Expr) -> pl.Expr:
     """Text without the spaces round it, and null where nothing is left."""
-    text = text.str.strip_chars()
-    return without(text, text == "")
+    return text.str.strip_chars().replace("", None)
 
 
 def without(values: pl.Series, unwanted: pl.Series) -> pl.Series:

@@ -40,6 +40,25 @@ def test_an_open_separator_needs_the_option_or_another_column(load, cell, thousa
     assert load(f"a;y\n7;0{thousands}5\n{cell};1\n").x[1, 0] == 1234
 
 
+@pytest.mark.parametrize("separator", ["\t", "|", ";"])
+def test_a_point_before_three_digits_is_open_unless_commas_separate(load, separator):
+    content = "day,y\n31.01.2024,1.659\n01.02.2024,987\n".replace(",", separator)
+    with pytest.raises(InputError, match=r"line 2, column 'y': '1\.659' is ambiguous"):
+        load(content)
+    assert load(content, decimal=",").y.tolist() == [1659, 987]
+    assert load(content.replace("987", "1987.125")).y.tolist() == [1.659, 1987.125]
+
+
+def test_a_late_thousands_point_among_decimal_commas(load):
+    assert load(column(*["0,5"] * 30, "1.234")).x[-2:, 0].tolist() == [0.5, 1234]
+
+
+@pytest.mark.parametrize(("week", "day"), [("2025-W01", 30), ("2025W01", 30), ("2025-W01-2", 31)])
+def test_iso_weeks_are_dates(load, week, day):
+    assert load(column(week)).features == ("constant",)
+    assert load(column(week), time="a").time[0] == datetime(2024, 12, day, tzinfo=UTC).timestamp() * 1e6
+
+
 def test_three_decimals_need_no_option_between_commas(load):
     assert load(column(7, "1.234", separator=",")).x[1, 0] == 1.234
 

@@ -67,6 +67,21 @@ def test_columns_aligned_with_spaces(load):
     assert load("  a    y\n 1.5   2\n10.5  30\n").y.tolist() == [2, 30]
 
 
+@pytest.mark.parametrize("top", ["y\n", "Sales, by day\n\ny\n", '"y"\n'])
+@pytest.mark.parametrize("cells", [["20,63", "7", "-1,5"], ["7", "20,63", "-1,5"]])
+def test_one_column_of_decimal_commas_under_a_header(load, top, cells):
+    assert load(top + "\n".join(cells)).y.tolist() == [float(cell.replace(",", ".")) for cell in cells]
+
+
+def test_one_column_of_decimal_commas_without_a_header_takes_the_option(load):
+    content = "20,63\n7,25\n-1,5\n"
+    assert load(content, target="1", decimal=",").y.tolist() == [20.63, 7.25, -1.5]
+    split = load(content, target="1")
+    assert split.y.tolist() == [20, 7, -1]
+    assert 'decimal = ","' in split.notes[1]
+    assert load("# counts\n" + content, target="2").y.tolist() == [63, 25, 5]
+
+
 def test_quotes_hide_separators_and_line_breaks(load):
     table = load('a,y\n"x, ""big""\nline",1\n5" disk,2\n')
     assert table.features == ('a=x, "big"\nline', 'a=5" disk')

@@ -2,6 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from driftsim.simulator.errors import InputError
+
 rng = np.random.default_rng(0)
 A, B, C = rng.integers(0, 500, (3, 200)).astype(float)
 Y = A + B
@@ -41,8 +43,62 @@ def test_leaks_that_are_asked_for_or_alone_are_used_openly(load, frame, features
     assert "Using 'p', 'q', which can reproduce the target" in table.notes[0]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sum_that_is_exact_to_the_cent_is_left_out(load, seed):
+    u, v = np.random.default_rng(seed).uniform(1, 9, (2, 200))
+    table = load(pl.DataFrame({"c": C, "u": u.round(2), "v": v.round(2), "y": (u + v).round(2)}))
+    assert table.features == ("c",)
+    assert table.notes[0].startswith("Left out 'u', 'v',")
+
+
+TYPO = np.arange(200) == 50
+NOISE = np.random.default_rng(1).normal(size=200)
+SUSPECTS = {
+    "low noise": ({"p": A, "q": B}, Y + 0.1 * NOISE),
+    "noise above the rounding": ({"p": A / 100, "q": B / 100}, ((Y + 2 * NOISE) / 100).round(2)),
+    "last digit mistyped": ({"p": A, "q": B}, Y + TYPO),
+    "target mistyped": ({"p": A, "q": B}, Y + 9000 * TYPO),
+    "term mistyped": ({"p": A + 1e6 * TYPO, "q": B}, Y),
+    "status": ({"p": np.array(["paid", "lost", "open", "late"])[A.astype(int) % 4]}, A % 2),
+    "coded status": ({"p": A % 4}, A % 2),
+    "threshold": ({"p": A}, np.where(A > 245, "late", "ok")),
+    "filled in for one class": ({"p": np.where(A > 245, B, np.nan)}, np.where(A > 245, "late", "ok")),
+}
+
+
+@pytest.mark.parametrize("name", SUSPECTS)
+def test_near_leaks_are_used_and_named(load, name):
+    columns, y = SUSPECTS[name]
+    table = load(pl.DataFrame({"c": C, **columns, "y": y}))
+    assert {feature.split("=")[0] for feature in table.features} == {"c", *columns}
+    assert table.notes[0].startswith(f"Using {', '.join(map(repr, columns))}, from which the target 'y' follows")
+
+
 def test_a_strong_predictor_is_no_leak(load):
-    assert load(pl.DataFrame({"a": A, "b": B, "c": C, "y": Y + rng.normal(0, 0.1, 200)})).notes == ()
+    assert load(pl.DataFrame({"a": A, "b": B, "c": C, "y": Y + 20 * NOISE})).notes == ()
+    assert load(pl.DataFrame({"a": A, "c": C, "y": 1 * (A + 50 * NOISE > 245)})).notes == ()
+
+
+@pytest.mark.parametrize("rows", [4, 8, 12, 20, 50])
+def test_unrelated_columns_raise_no_alarm(load, rows):
+    draw = np.random.default_rng(rows)
+    for labels in [2, 3, 1000] * 10:
+        frame = {"a": draw.normal(size=rows).round(1), "b": draw.integers(4, size=rows) / 2}
+        assert load(pl.DataFrame({**frame, "y": np.sort(draw.integers(labels, size=rows))})).notes == ()
+
+
+@pytest.mark.parametrize(
+    ("file", "target"),
+    [("hour.csv", "cnt"), ("SeoulBikeData.csv", "rented bike count"), ("agaricus-lepiota.data", "1")],
+)
+def test_public_files_raise_no_alarm(load, shared_data, file, target):
+    assert "nearly every row" not in " ".join(load(shared_data / file, target=target).notes)
+
+
+@pytest.mark.parametrize("stakes", ["Y", "doubled"])
+def test_stakes_cannot_give_away_the_target(load, stakes):
+    with pytest.raises(InputError, match=r"`stakes` cannot be .* give away the target 'y'"):
+        load(pl.DataFrame({"c": C, "doubled": 2 * Y, "y": Y}), stakes=stakes, drop=["doubled"])
 
 
 @pytest.mark.parametrize("rows", [3, 6, 12, 25])

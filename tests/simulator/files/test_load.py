@@ -20,10 +20,12 @@ FRAME = pl.DataFrame(
 )
 
 
-@pytest.mark.parametrize("form", ["polars", "parquet", "csv", "pandas"])
+@pytest.mark.parametrize("form", ["polars", "lazy", "parquet", "csv", "pandas"])
 def test_frames_and_files_agree(load, tmp_path, form):
     FRAME.write_parquet(tmp_path / "data.bin")
-    source = {"polars": FRAME, "parquet": tmp_path / "data.bin", "csv": FRAME.write_csv()}.get(form)
+    source = {"polars": FRAME, "lazy": FRAME.lazy(), "parquet": tmp_path / "data.bin", "csv": FRAME.write_csv()}.get(
+        form
+    )
     if form == "pandas":
         source = pytest.importorskip("pandas").DataFrame(FRAME.to_dict(as_series=False))
     table = load(source, time="day")

@@ -31,7 +31,10 @@ Source: TypeAlias = Path | pl.DataFrame | pl.LazyFrame | PandasFrame
 def open_sheet(source: Source, settings: FileSettings) -> Sheet:
     """Read `source`. A file's content, and not its extension, decides its format."""
     if isinstance(source, pl.LazyFrame):
-        source = source.collect()
+        try:
+            source = source.collect()
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"The lazy frame cannot be collected: {error}") from None
     if isinstance(source, pl.DataFrame):
         return _from_frame(source, "The data frame")
     if not isinstance(source, Path):

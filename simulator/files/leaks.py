@@ -48,7 +48,7 @@ def _sample(y: Floats) -> NDArray[np.intp]:
 
 
 def _varies(y: Floats) -> bool:
-    return len(y) >= SPARE_ROWS and np.count_nonzero(y != np.sort(y)[len(y) // 2]) >= 3
+    return len(y) >= SPARE_ROWS and int(np.count_nonzero(y != np.sort(y)[len(y) // 2])) >= 3
 
 
 def _restates(x: Floats, y: Floats, *, text: bool, classes: bool) -> bool:
@@ -162,5 +162,9 @@ def _is_rounding(data: Floats) -> bool:
     # Features that are counts, or a few levels, were not rounded.
     units[:-1] *= [unit < 1 and len(np.unique(x)) >= 20 for unit, x in zip(units[:-1], data.T, strict=False)]
     effects = units / fit.lengths * abs(np.append(fit.weights, 1))
-    spread = np.sqrt(len(data) * (effects @ effects) / 12)
-    return bool(fit.error <= 1.4 * spread and abs(fit.residuals).max() <= 0.75 * effects.sum())
+    # The target alone was rounded, or the features too. Residuals far below either are a process's own noise.
+    return any(
+        0.5 <= fit.error / np.sqrt(len(data) * (part @ part) / 12) <= 1.4
+        for part in (effects[-1:], effects)
+        if abs(fit.residuals).max() <= 0.75 * part.sum() and part.any()
+    )

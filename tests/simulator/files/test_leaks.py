@@ -14,6 +14,7 @@ LEAKS = {
     "sum": {"p": A, "q": B},
     "sum with gaps": {"p": np.where(C < 50, np.nan, A), "q": B},
     "sum and copy": {"p": A, "q": B, "r": Y},
+    "sum, then rounded": {"p": A / 10, "q": B + 0.45 * np.sin(np.arange(200))},
     "sum far from zero": {"p": A + 1e9, "q": B * 1e-9},
 }
 
@@ -56,6 +57,7 @@ NOISE = np.random.default_rng(1).normal(size=200)
 SUSPECTS = {
     "low noise": ({"p": A, "q": B}, Y + 0.1 * NOISE),
     "noise above the rounding": ({"p": A / 100, "q": B / 100}, ((Y + 2 * NOISE) / 100).round(2)),
+    "noise below the rounding": ({"p": A / 10, "q": B / 10}, (Y / 10 + NOISE / 1000).round(4)),
     "last digit mistyped": ({"p": A, "q": B}, Y + TYPO),
     "target mistyped": ({"p": A, "q": B}, Y + 9000 * TYPO),
     "term mistyped": ({"p": A + 1e6 * TYPO, "q": B}, Y),

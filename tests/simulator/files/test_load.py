@@ -40,6 +40,11 @@ def test_a_name_is_no_pattern(load, name):
     assert load(pl.DataFrame({name: [4, None, 2], "y": [1, 2, 3]})).features == (name,)
 
 
+def test_a_lazy_frame_that_fails_is_an_input_error(load):
+    with pytest.raises(InputError, match="lazy frame cannot be collected"):
+        load(FRAME.lazy().select("absent"))
+
+
 def test_a_missing_file_gets_a_suggestion(load, tmp_path):
     (tmp_path / "sales.csv").touch()
     with pytest.raises(InputError, match=r"sale\.csv does not exist. Did you mean 'sales\.csv'"):

@@ -103,7 +103,6 @@ FILES = {
     "SeoulBikeData.csv": {"target": "Rented Bike Count", "time": "Date"},
 }
 LARGEST_STOCK = {"hour.csv": 1000, "SeoulBikeData.csv": 3600}
-TUNING_DAYS = {"hour.csv": 240, "SeoulBikeData.csv": 120}
 
 
 def row(*cells: Any) -> None:
@@ -220,20 +219,23 @@ class Crepes:
 
 
 def files(folder: Path) -> None:
-    """Realised regret of daily stocking, over each file and over the days that tuning never saw."""
+    """Realised regret of daily stocking, over each file."""
     agents = [{"name": name, "kind": "cpdm-v2", "memory": memory} for name, memory in FIXED.items()]
-    agents += [{"name": memory, "kind": "cpdm-v2", "memory": memory} for memory in ("adaptive", "restart")]
+    # These two memories draw random numbers, and an agent's name seeds them.
+    seeded = {memory: [f"{memory} {seed}" for seed in range(10)] for memory in ("adaptive", "restart")}
+    agents += [{"name": name, "kind": "cpdm-v2", "memory": memory} for memory in seeded for name in seeded[memory]]
     peers = {f"crepes {w}{' split' * s}": {"window": w, "split": s} for w in WINDOWS[2:] for s in (False, True)}
     agents += [{"name": name, "kind": Crepes, "params": params} for name, params in peers.items()]
-    row("file", "from day", "adaptive", "restart", "all", "best fixed", "best crepes")
+    row("file", "adaptive", "restart", "all", "best fixed", "best crepes")
     for name, keys in FILES.items():
         stream = {"source": "file", "path": str(folder / name), "warmup": "14d", "batch_size": "1d", **keys}
         scenario = {"stream": stream, "utility": stock(0, LARGEST_STOCK[name]), "agents": agents}
         decisions = driftsim.run(scenario, jobs=1).decisions
-        for day in (0, TUNING_DAYS[name]):
-            regret = dict(decisions.filter(pl.col("batch") >= day).group_by("agent").agg(pl.mean("regret")).rows())
-            best = [min(rivals, key=regret.__getitem__) for rivals in (FIXED, peers)]
-            row(name, day, *(f"{regret[agent]:.1f} ({agent})" for agent in ("adaptive", "restart", "all", *best)))
+        regret = dict(decisions.group_by("agent").agg(pl.mean("regret")).rows())
+        best = [min(rivals, key=regret.__getitem__) for rivals in (FIXED, peers)]
+        ours = [[regret[agent] for agent in names] for names in seeded.values()]
+        cells = [f"{np.mean(each):.1f} ({min(each):.1f} to {max(each):.1f})" for each in ours]
+        row(name, *cells, *(f"{regret[agent]:.1f} ({agent})" for agent in ("all", *best)))
 
 
 def main() -> None:

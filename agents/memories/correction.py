@@ -1,5 +1,7 @@
 """How far to move a prediction towards, or beyond, those of other memories."""
 
+import math
+
 import numpy as np
 
 from driftsim.agents.memories.regime import Average
@@ -11,6 +13,10 @@ CALM = 0.5
 """The prior chance that no correction is best."""
 SHARE = 5e-4
 """For each example, the share of belief that goes back to the prior."""
+HUBER = 1.5
+"""In long runs, an error beyond so many times the usual size counts by its size, and not by its square."""
+RECENT = 40
+"""How many errors tell the usual size."""
 
 
 class Correction:
@@ -27,7 +33,7 @@ class Correction:
         self._prior = np.append(CALM, np.full(trusted + len(HORIZONS), (1 - CALM) / (trusted + len(HORIZONS))))
         self._belief = self._prior
         self._gram = np.zeros((len(HORIZONS), memories, memories + 1))
-        self._identity, self._noise = np.eye(memories), Average()
+        self._identity, self._size, self._noise = np.eye(memories), Average(), Average()
         self._weights = np.zeros(memories)
 
     def shift(self, gaps: Floats) -> Floats:
@@ -36,12 +42,21 @@ class Correction:
 
     def learn(self, gaps: Floats, errors: Floats, worth: float) -> None:
         """Take the uncorrected errors, (n, targets), each of which counts for `worth` of an independent one."""
-        rows = np.concatenate([gaps, errors[None]]).reshape(len(gaps) + 1, -1)
+        rows = np.concatenate([gaps, errors[None]])
+        if worth < 1:
+            # A run of large errors is one event, such as a storm, and must not set the weights.
+            sizes = np.linalg.norm(errors - self.shift(gaps), axis=1, keepdims=True)
+            self._size.add(sizes, RECENT)
+            bound = HUBER * self._size.value / (1 - worth) + 1e-200
+            rows *= np.sqrt(bound / np.maximum(sizes, bound))
+        rows = rows.reshape(len(rows), -1)
         squares = np.square(rows[-1] - self._candidates @ rows[:-1])
-        self._noise.add((self._belief @ squares).reshape(errors.shape).sum(axis=1), 40)
+        self._noise.add((self._belief @ squares).reshape(errors.shape).sum(axis=1), RECENT)
         if self._noise.value < 1e-200:
             return
-        precision, losses, stay = worth / self._noise.value, squares.sum(axis=1), (1 - SHARE) ** len(errors)
+        # With the whole discount, the weights are too slow to follow real series.
+        precision = math.sqrt(worth) / self._noise.value
+        losses, stay = squares.sum(axis=1), (1 - SHARE) ** len(errors)
         belief = self._belief * np.exp(precision / 2 * (losses.min() - losses))
         self._belief = belief * (stay / belief.sum()) + (1 - stay) * self._prior
 
@@ -49,7 +64,6 @@ class Correction:
         self._gram += precision * (rows[:-1] @ rows.T)
         # Gaps can be collinear, and without noise they dwarf the penalty.
         penalty = (PENALTY + 1e-10 * self._gram.max()) * self._identity
-        self._candidates[-len(HORIZONS) :] = np.linalg.solve(self._gram[..., :-1] + penalty, self._gram[..., -1:])[
-            ..., 0
-        ]
+        fits = np.linalg.solve(self._gram[..., :-1] + penalty, self._gram[..., -1:])
+        self._candidates[-len(HORIZONS) :] = fits[..., 0]
         self._weights = self._belief @ self._candidates

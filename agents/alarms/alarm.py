@@ -33,9 +33,12 @@ class Alarm:
     """Watches scores, and starts afresh after each alarm.
 
     `detector` is "shiryaev-roberts", "cusum", "mixture", "jumper" or a river drift detector, which is cloned.
+    The last two also ring when scores fall; with `rises_only` they then start afresh in silence.
     """
 
-    def __init__(self, detector: Any = DEFAULT, threshold: float | None = None, seed: Any = 0) -> None:
+    def __init__(
+        self, detector: Any = DEFAULT, threshold: float | None = None, seed: Any = 0, *, rises_only: bool = False
+    ) -> None:
         if isinstance(detector, str):
             if detector not in STATISTICS:
                 raise InputError(f"unknown alarm {detector!r}. {suggest(detector, STATISTICS)}")
@@ -48,7 +51,7 @@ class Alarm:
         elif threshold is not None:
             raise InputError("a river detector takes its own parameters, and no threshold.")
         self._detector, self._rng = detector, np.random.default_rng(seed)
-        self._seen = 0
+        self._rises_only, self._seen = rises_only, 0
         self.reset()
 
     def reset(self) -> None:
@@ -84,9 +87,10 @@ class Alarm:
             self._p.push(p[:stop], forget)
             self._numbers.push(numbers[block][:stop], forget)
             if stop:
-                detection = Detection(int(self._numbers.rows[-1]), self._change())
+                at, (change, rose) = int(self._numbers.rows[-1]), self._change()
                 self.reset()
-                return detection
+                if rose or not self._rises_only:
+                    return Detection(at, change)
         return None
 
     def _steps_to_alarm(self, scores: Floats, p: Floats) -> int | None:
@@ -102,11 +106,12 @@ class Alarm:
                 return steps
         return None
 
-    def _change(self) -> int:
-        """The start from which betting on a change would have won most."""
+    def _change(self) -> tuple[int, bool]:
+        """The start from which betting on a change would have won most, and whether that bet is on a rise."""
         order = self._numbers.rows.argsort()[::-1]
         p = self._p.rows[order]
         one_sided = isinstance(self._detector, str) and not self._statistic.two_sided
-        bets = log_bets(p) if one_sided else np.vstack([log_bets(p), log_bets(1 - p)])
-        winnings = np.logaddexp.reduce(bets.cumsum(axis=1))
-        return int(self._numbers.rows[order[winnings.argmax()]])
+        sides = [p] if one_sided else [p, 1 - p]
+        winnings = [np.logaddexp.reduce(log_bets(side).cumsum(axis=1)) for side in sides]
+        side, place = divmod(int(np.argmax(winnings)), len(p))
+        return int(self._numbers.rows[order[place]]), side == 0

@@ -7,7 +7,7 @@ import numpy as np
 from driftsim.agents.forecasts.atoms import Atoms
 from driftsim.agents.forecasts.shifted import Shifted
 from driftsim.simulator.arrays import Floats, Ints
-from driftsim.simulator.distributions import Forecast
+from driftsim.simulator.distributions import Forecast, Gaussian
 
 ATOMS = 999
 
@@ -29,8 +29,10 @@ def quantiles(forecast: Forecast, count: int) -> Floats:
     return np.array([row[mass[:-1].cumsum().searchsorted(levels)] for row, mass in zip(points, weights, strict=True)])
 
 
-def mixture(forecasts: Sequence[Forecast], weights: Floats, scales: Sequence[float], shift: Floats) -> Atoms:
+def mixture(forecasts: Sequence[Forecast], weights: Floats, scales: Sequence[float], shift: Floats) -> Forecast:
     """Each forecast is widened about its mean by its scale, and all are moved by `shift`, (b,)."""
+    if len(forecasts) == 1 and isinstance(only := forecasts[0], Gaussian):
+        return Gaussian(only.centre + shift, scales[0] * only.deviation)
     edges = [0, *np.rint(weights.cumsum() * (ATOMS / weights.sum())).astype(int).tolist()]
     atoms = np.empty((len(shift), ATOMS))
     for forecast, scale, start, stop in zip(forecasts, scales, edges, edges[1:], strict=False):

@@ -77,7 +77,8 @@ class MemorySettings(Settings):
     def alarm_maker(self, plugins: Plugins) -> Callable[[np.random.Generator], Alarm | None]:
         """Raise InputError if the alarm cannot be built."""
         detector = self._detector(plugins)
-        return lambda rng: None if self.alarm == "none" else Alarm(detector, self.alarm_threshold, rng)
+        # Errors fall whenever a model is learning, which is no drift.
+        return lambda rng: None if self.alarm == "none" else Alarm(detector, self.alarm_threshold, rng, rises_only=True)
 
     def _detector(self, plugins: Plugins) -> Any:
         if ":" not in self.alarm:

@@ -48,6 +48,14 @@ def test_falling_scores_do_not_pull_the_change_point_early():
     assert abs(Alarm().update(scores)[0].change - 1900) <= 3
 
 
+@pytest.mark.parametrize("detector", ["jumper", ADWIN()], ids=str)
+def test_a_fall_rings_only_if_asked(detector):
+    rising = sizes(0, 4)
+    assert Alarm(detector).update(rising[::-1])
+    assert not Alarm(detector, rises_only=True).update(rising[::-1])
+    assert Alarm(detector, rises_only=True).update(rising)
+
+
 def test_one_score_at_a_time_gives_the_same_first_alarm():
     scores, alarm = sizes(3, 2, 600), Alarm(seed=5)
     assert next(found for score in scores if (found := alarm.update(score))) == Alarm(seed=5).update(scores)[:1]

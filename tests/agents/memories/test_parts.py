@@ -19,6 +19,11 @@ def test_a_mixture_has_the_weighted_cdf_of_its_moved_parts():
         assert_allclose(mixed.cdf(np.full(2, y)), exact, atol=0.002)
 
 
+def test_one_normal_forecast_stays_exactly_normal():
+    mixed = mixture([Gaussian(np.ones(1), np.full(1, 2.0))], np.ones(1), [1.5], np.full(1, 4.0))
+    assert_allclose(mixed.quantile(1e-6), norm.ppf(1e-6, 5, 3))
+
+
 @pytest.mark.parametrize(
     "keys",
     [{}, {"model": "knn", "params": {"k": 40}}]

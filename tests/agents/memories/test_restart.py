@@ -51,6 +51,11 @@ def test_other_alarms_find_the_change(play, keys):
     assert abs(change - CHANGE) <= 20
 
 
+def test_a_model_that_is_still_learning_raises_no_alarm(play):
+    agent = RESTART | {"kind": "ppdm", "model": "kernel-ridge", "alarm": "jumper"}
+    assert not play({"a": agent}, source="friedman1", warmup=20, batches=30).events("a", "alarm")
+
+
 def test_errors_that_come_in_runs_are_not_taken_for_drift(play):
     rng = np.random.default_rng(0)
     x, errors = rng.standard_normal(4000), np.convolve(rng.standard_normal(4199), 0.9 ** np.arange(200), "valid")

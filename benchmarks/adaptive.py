@@ -153,23 +153,24 @@ def cpu(split: Split) -> None:
     """CPU time of a whole run with `adaptive`, as a ratio to one with `all`."""
     linear, friedman = list(split.families)[1:3]
     row("agent", *CONCEPT, "none")
-    for family, kind, model, replications in [
-        (linear, "cpdm-v2", "ridge", 6),
-        (linear, "cpdm-v1", "ridge", 6),
-        (linear, "bdt", "bayesian-ridge", 6),
-        (linear, "ppdm", "ridge", 6),
-        (friedman, "cpdm-v2", "kernel-ridge", 1),
+    for family, agent, replications in [
+        (linear, {"kind": "cpdm-v2"}, 6),
+        (linear, {"kind": "cpdm-v1"}, 6),
+        (linear, {"kind": "bdt"}, 6),
+        (linear, {"kind": "ppdm"}, 6),
+        (linear, {"kind": "cpdm-v2", "setting": "inductive"}, 6),
+        (friedman, {"kind": "cpdm-v2", "model": "kernel-ridge"}, 1),
     ]:
         ratios = []
         for drift in (*CONCEPT, "none"):
             seconds = []
             for memory in ("adaptive", "all"):
-                keys = {"agents": [{"kind": kind, "model": model, "memory": memory}], "replications": replications}
+                keys = {"agents": [agent | {"memory": memory}], "replications": replications}
                 began = time.process_time()
                 driftsim.run(split.scenario(family, drift, {}) | keys, jobs=1)
                 seconds.append(time.process_time() - began)
             ratios.append(f"{seconds[0] / seconds[1]:.1f}")
-        row(f"{kind}, {model}", *ratios)
+        row(", ".join(agent.values()), *ratios)
 
 
 def alarms(count: int = 1000) -> None:

@@ -48,7 +48,7 @@ class Cell:
         settings = scenario.stream
         if scenario.utility.stakes is not None and settings.source != "file":
             raise InputError('utility.stakes names a column, so it needs stream.source = "file".')
-        stream = Stream(settings, Seeds(scenario.seed), recorded, plugins)
+        stream = Stream(settings, Seeds(scenario.seed), recorded, plugins, scenario.utility.listed_classes)
         classes = stream.sample.classes
         task = Task(scenario.utility.build(classes, plugins), stream.outline(), plugins)
         _check_actions(scenario, task.outline, len(task.utility.actions))
@@ -73,18 +73,25 @@ class Cell:
     def run(self, replication: int, folder: Path) -> Iterator[float]:
         """Write one unit into `folder`, yielding the share done from time to time."""
         seeds = Seeds(self.scenario.seed, replication)
-        stream = Stream(self.scenario.stream, seeds, self.recorded, self.task.plugins)
-        if stream.sample.classes != (None if self.entry["classes"] is None else tuple(self.entry["classes"])):
-            raise InputError(f"the source gave other classes in replication {replication} than in replication 0.")
-        writer = UnitWriter(folder, self.entry["cell"], replication)
-        return simulate(stream, self.task.utility, self.players, seeds, writer)
+        with self.task.plugins.importable():
+            writer = UnitWriter(folder, self.entry["cell"], replication)
+            yield from simulate(self.stream(seeds), self.task.utility, self.players, seeds, writer)
+
+    def stream(self, seeds: Seeds) -> Stream:
+        stream = Stream(self.scenario.stream, seeds, self.recorded, self.task.plugins, self.entry["classes"])
+        if new := set(stream.sample.classes or ()) - set(self.entry["classes"] or ()):
+            raise InputError(
+                f"the source gave the class {min(new)!r} in replication {seeds.replication}, but not in replication 0. "
+                'List every class in `classes`, in a utility of kind = "table".'
+            )
+        return stream
 
 
 def _independent(scenario: Scenario, stream: Stream, plugins: Plugins) -> bool:
     """Resamples of a file are still one history, and so is a user's source that ignores its rng."""
     if scenario.stream.source in SOURCES or scenario.replications == 1:
         return scenario.stream.source != "file"
-    other = Stream(scenario.stream, Seeds(scenario.seed, 1), None, plugins)
+    other = Stream(scenario.stream, Seeds(scenario.seed, 1), None, plugins, stream.sample.classes)
     first, second = (np.concatenate([chunk.table.y for chunk in islice(each.chunks(), 2)]) for each in (stream, other))
     return bool((first[: len(second)] != second[: len(first)]).any())
 

@@ -1,11 +1,11 @@
 """When batches arrive, how large they are, and when their labels are due."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftsim.simulator.arrays import Ints
+from driftsim.simulator.arrays import Bools, Ints
 from driftsim.simulator.clock import DAY, Clock, microseconds, whole
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.seeds import Seeds
@@ -16,8 +16,7 @@ CHUNK_EXAMPLES = 8192
 MAX_WINDOWS = 10_000_000
 
 
-@dataclass(frozen=True)
-class Slots:
+class Slots(NamedTuple):
     """Consecutive batches; the arrays have an entry for each."""
 
     number: Ints
@@ -25,6 +24,37 @@ class Slots:
     """In ticks."""
     size: Ints
     """Examples, those for calibration included."""
+
+    def batch(self) -> Ints:
+        """Each example's batch."""
+        return np.repeat(self.number, self.size)
+
+    def scored(self, calibration: int) -> Bools:
+        """Whether each example is decided on: not those of the warm-up, nor the first of each batch."""
+        first = np.cumsum(self.size) - self.size + np.where(self.number < 0, self.size, calibration)
+        return np.arange(self.size.sum()) >= np.repeat(first, self.size)
+
+
+def choose_clock(settings: StreamSettings, dated: bool) -> Clock:
+    """Batches that are counted out of a dated file come at their rows' times, if a delay or deadline is a duration."""
+    if not dated and (settings.window or isinstance(settings.warmup, str)):
+        raise InputError(f"stream.time: durations need dates or times, but {settings.time!r} holds neither.")
+    delay = settings.label_delay
+    delays = delay.uniform if isinstance(delay, Uniform) else [getattr(delay, "exponential", delay)]
+    spans: list[Any] = [settings.deadline or 0, *delays]
+    by_the_rows = dated and not (settings.interval or settings.window) and any(isinstance(s, str) for s in spans)
+    clock = Clock(DAY, "1d", by_the_rows=True) if by_the_rows else Clock.resolving(settings.pace)
+    for span in spans:
+        clock.ticks(span)
+    return clock
+
+
+def labels_are_prompt(settings: StreamSettings, clock: Clock) -> bool:
+    """Whether every label is sure to come before the next batch."""
+    if settings.label_loss or settings.revealed_by is not None or not isinstance(settings.label_delay, float | str):
+        return False
+    steady = not clock.by_the_rows and not isinstance(settings.interval, Exponential | Uniform)
+    return clock.ticks(settings.label_delay) <= (clock.ticks(settings.pace) if steady else 0)
 
 
 def draw_ticks(time: float | str | Exponential | Uniform, clock: Clock, rng: np.random.Generator, count: int) -> Ints:
@@ -57,7 +87,7 @@ def timetable(
     """The batches, a chunk at a time. After the warm-up there are `rows` examples at the given times, if known."""
     if time is not None and settings.window:
         return _windows(time, microseconds(settings.window), settings.batches)
-    return _counted(settings, clock, seeds, rows, time if clock.unit and settings.interval is None else None)
+    return _counted(settings, clock, seeds, rows, time if clock.by_the_rows else None)
 
 
 def _counted(

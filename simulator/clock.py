@@ -32,6 +32,8 @@ class Clock:
     """Ticks in a `time` of 1."""
     unit: str | None = None
     """The duration of a `time` of 1, if times can be durations. A tick is then a microsecond."""
+    by_the_rows: bool = False
+    """Whether batches come at their rows' own times, so that a plain number cannot count intervals."""
 
     @classmethod
     def resolving(cls, interval: float | str) -> "Clock":
@@ -42,11 +44,13 @@ class Clock:
 
     def ticks(self, span: float | str) -> int:
         if not isinstance(span, str):
+            if span and self.by_the_rows:
+                raise InputError(f'the time {span:g} needs a unit, as in "{span:g}d", since other times are durations.')
             return min(round(span * self.per_unit), FOREVER)
         if self.unit is None:
             raise InputError(
-                f"the duration {span!r} needs a stream that keeps real time: give stream.time a column of dates, "
-                'or make stream.interval a duration such as "1d".'
+                f"the duration {span!r} needs a stream that keeps real time. Make stream.interval a duration such as "
+                '"1d"; or, with dates in stream.time, its batch_size or label_delay.'
             )
         return microseconds(span)
 

@@ -40,7 +40,7 @@ class Uniform(Settings):
 
 
 class Blocks(Settings):
-    """A block bootstrap."""
+    """A random choice of a file's blocks."""
 
     block: Size
     """Rows per block."""
@@ -71,7 +71,7 @@ class StreamSettings(FileSettings):
     params: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for your own source."""
     resample: Blocks | None = None
-    """`{ block = ROWS }` gives each replication a block bootstrap of a file, in time order."""
+    """`{ block = ROWS }` gives each replication a random three quarters of a file's blocks, in time order."""
     drift: list[Drift] = Field(default_factory=list, max_length=MAX_DRIFTS)
     """Drifts, as `[[stream.drift]]` tables."""
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from driftsim.simulator.arrays import Floats, Ints
+from driftsim.simulator.arrays import Bools, Floats, Ints
 from driftsim.simulator.drift.laws import ClassLaw, Law, RealLaw
 from driftsim.simulator.drift.schedule import Scheduled
 from driftsim.simulator.seeds import Seeds
@@ -27,7 +27,9 @@ class Generator:
 
     def __init__(self, source: Synthetic, heteroscedastic: float, drifts: Sequence[Scheduled], seeds: Seeds):
         self._source, self._heteroscedastic, self._seeds = source, heteroscedastic, seeds
-        self._latent, self._noise, self._pick = map(seeds.rng, ("features", "noise", "component"))
+        self._latent, self._noise, self._pick, self._chains = map(
+            seeds.rng, ("features", "noise", "component", "chains")
+        )
         self._names = tuple(f"x{column}" for column in range(len(source.centre)))
         self._classes = None if source.classes is None else tuple(map(str, range(source.classes)))
         self._shifts = [(item, self._direction(item)) for item in drifts if item.drift.kind == "covariate"]
@@ -43,9 +45,9 @@ class Generator:
             offset += item.strength(batch)[:, None] * direction
         weights = [item.weight(batch) for item, _ in self._changes]
         x = self._features(latent, offset)
-        tilts = [(item, w) for (item, _), w in zip(self._changes, weights, strict=True) if item.drift.kind == "label"]
-        if tilts and (rows := np.any([weight > 0 for _, weight in tilts], axis=0)).any():
-            x[rows] = self._favoured(latent[rows], offset[rows], [w[rows] for w in weights], tilts[0][0].rng)
+        tilts = [w > 0 for (item, _), w in zip(self._changes, weights, strict=True) if item.drift.kind == "label"]
+        if tilts and (rows := np.logical_or.reduce(tilts)).any():
+            x[rows] = self._favoured(latent, offset, weights, rows)
         y, truth = self._law(x, weights).realise(self._pick.random(count), self._noise.standard_normal(count))
         return Table(x, y, self._names, self._classes, truth=truth)
 
@@ -76,11 +78,13 @@ class Generator:
                 law = change(law, x, item.drift.magnitude * weight)
         return law
 
-    def _favoured(self, latent: Floats, offset: Floats, weights: Sequence[Floats], rng: np.random.Generator) -> Floats:
+    def _favoured(self, latent: Floats, offset: Floats, weights: Sequence[Floats], rows: Bools) -> Floats:
         """Features from the marginal that a label drift leaves: the usual one times the law's mass.
 
         Each example runs its own Metropolis chain, with proposals that keep the normal scores standard normal.
+        Every row gets draws, though only `rows` use them, so that no drift disturbs an earlier one.
         """
+        shape, latent, offset, weights = latent.shape, latent[rows], offset[rows], [each[rows] for each in weights]
 
         def place(scores: Floats) -> Floats:
             return self._features(ndtr(scores) if self._source.uniform else scores, offset)
@@ -89,9 +93,9 @@ class Generator:
         log_mass = self._law(place(scores), weights).log_mass()
         for step in range(METROPOLIS_STEPS):
             stride = (1.0, 0.7, 0.4)[step % 3]
-            proposal = np.sqrt(1 - stride**2) * scores + stride * rng.standard_normal(scores.shape)
+            proposal = np.sqrt(1 - stride**2) * scores + stride * self._chains.standard_normal(shape)[rows]
             proposed = self._law(place(proposal), weights).log_mass()
-            accept = proposed + rng.standard_exponential(len(scores)) > log_mass
+            accept = proposed + self._chains.standard_exponential(len(rows))[rows] > log_mass
             scores[accept], log_mass[accept] = proposal[accept], proposed[accept]
         return place(scores)
 

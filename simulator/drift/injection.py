@@ -5,30 +5,34 @@ from dataclasses import replace
 
 import numpy as np
 
-from driftsim.simulator.arrays import Floats, Ints
+from driftsim.simulator.arrays import Bools, Floats, Ints
 from driftsim.simulator.drift.laws import RealLaw
 from driftsim.simulator.drift.schedule import Scheduled
+from driftsim.simulator.errors import InputError
 from driftsim.simulator.table import Table
 
-CANDIDATES = 64
-"""A covariate or label drift replaces a row by one of this many, from it onwards."""
+LEAST_BATCH = 4
 
 
-def inject(table: Table, batch: Ints, drifts: Sequence[Scheduled]) -> Table:
-    """The table under the drifts, given each row's batch. Rows before a drift's start are untouched."""
-    original = table
+def inject(table: Table, batch: Ints, scored: Bools, drifts: Sequence[Scheduled]) -> Table:
+    """The table under the drifts, given each row's batch and role. Rows before a drift's start are untouched."""
+    original, peers = table, 2 * batch + scored
     for item in drifts:
-        strength = item.strength(batch)
+        kind, strength = item.drift.kind, item.strength(batch)
+        if kind == "noise" and item.drift.magnitude < 0:
+            raise InputError("stream.drift: noise can be added to recorded examples, but not taken away.")
+        if kind in ("covariate", "label") and scored.sum() < LEAST_BATCH * len(np.unique(batch[scored])):
+            raise InputError(f"stream.drift: {kind} drift in recorded examples needs batches of {LEAST_BATCH} or more.")
         if not strength.any():
             continue
-        if item.drift.kind == "covariate":
+        if kind == "covariate":
             direction = _direction(original.x, item.rng)
-            table = table.take(_favour(_standardised(table.x @ direction, original.x @ direction), strength, item.rng))
-        elif item.drift.kind == "label":
-            table = table.take(_favour(_standardised(table.y, original.y), strength, item.rng))
+            score = _standardised(table.x @ direction, original.x @ direction)
+            table = table.take(_favour(score, strength, peers, item.rng))
+        elif kind == "label":
+            table = table.take(_favour(_standardised(table.y, original.y), strength, peers, item.rng))
         else:
-            change = _concept if item.drift.kind == "concept" else _noise
-            table = replace(table, y=change(table, original, strength, item))
+            table = replace(table, y=(_concept if kind == "concept" else _noise)(table, original, strength, item))
         table = replace(table, truth=None)
     return table
 
@@ -43,17 +47,18 @@ def _direction(x: Floats, rng: np.random.Generator) -> Floats:
     return np.asarray(rng.standard_normal(len(deviation)) / np.where(deviation > 0, deviation, np.inf))
 
 
-def _favour(score: Floats, strength: Floats, rng: np.random.Generator) -> Ints:
-    """For each row, a nearby row drawn with weight exp(strength·score): the Gumbel-max trick."""
-    rows = np.arange(len(score))
-    moved = np.flatnonzero(strength)
-    best = np.full(len(moved), -np.inf)
-    for step in range(CANDIDATES):
-        candidate = np.minimum(moved, max(len(score) - CANDIDATES, 0)) + min(step, len(score) - 1)
-        key = strength[moved] * score[candidate] + rng.gumbel(size=len(moved))
-        better = key > best
-        rows[moved[better]], best[better] = candidate[better], key[better]
-    return rows
+def _favour(score: Floats, strength: Floats, peers: Ints, rng: np.random.Generator) -> Ints:
+    """For each row that drifts, one of its peers, drawn with weight exp(strength·score).
+
+    Peers are the rows that are decided on together. A row from elsewhere could come again after its label is known.
+    """
+    _, starts, group, sizes = np.unique(peers, return_index=True, return_inverse=True, return_counts=True)
+    pull = score * np.maximum.reduceat(np.abs(strength), starts)[group] * np.sign(strength.sum())
+    weight = np.exp(pull - np.maximum.reduceat(pull, starts)[group])
+    # Each group's weights fill one unit of the running sum.
+    running = np.cumsum(weight / np.add.reduceat(weight, starts)[group])
+    drawn = running.searchsorted(group + rng.random(len(score))).clip(starts[group], (starts + sizes - 1)[group])
+    return np.where(strength != 0, drawn, np.arange(len(score)))
 
 
 def _concept(table: Table, original: Table, strength: Floats, item: Scheduled) -> Floats:

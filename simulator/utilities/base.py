@@ -19,6 +19,8 @@ class Utility(ABC):
     actions: Sequence[str | float]
     tolerance: float = 0.0
     """Values closer than this differ only by rounding, and so tie."""
+    max_rows: int = 1 << 17
+    """The most objects whose expected utility should be taken at once, for memory's sake."""
 
     @abstractmethod
     def __call__(self, y: ArrayLike) -> Floats:

@@ -20,11 +20,15 @@ class FunctionUtility(Utility):
     function: Callable[..., ArrayLike]
     actions: Sequence[str | float]
     params: Mapping[str, Any] = field(default_factory=dict)
+    classes: Sequence[str] | None = None
+    """If set, the function gets these names in place of the classes' indices."""
+    max_rows = 128
 
     def _evaluate(self, y: Floats, action: str | float) -> Floats:
         place = f"the utility {getattr(self.function, '__name__', '')!r}, for action {action!r},"
+        labels = y.flatten() if self.classes is None else np.array(self.classes)[y.ravel().astype(int)]
         try:
-            values = np.asarray(self.function(y.flatten(), action, **self.params), dtype=float)
+            values = np.asarray(self.function(labels, action, **self.params), dtype=float)
             values = np.broadcast_to(values, y.size).reshape(y.shape)
         except Exception as error:
             raise InputError(f"{place} gave no number per label: {error!r}") from error

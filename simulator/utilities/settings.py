@@ -17,6 +17,10 @@ Name = Annotated[str | int | Number, either("a name or a number")]
 Classes = tuple[str, ...] | None
 
 
+def _are_indices(classes: Classes) -> bool:
+    return classes == tuple(map(str, range(len(classes or ()))))
+
+
 class UtilitySettings(Settings):
     """Keys that every kind of utility takes."""
 
@@ -30,12 +34,17 @@ class UtilitySettings(Settings):
         """Whether a file's target is to be read as classes even if it holds numbers."""
         return False
 
+    @property
+    def listed_classes(self) -> list[str] | None:
+        """The classes that it names, if it needs classes."""
+        return [str(name) for name in getattr(self, "classes", None) or ()] if self.needs_classes else None
+
     def build(self, classes: Classes, plugins: Plugins) -> Utility:
         """The utility for a stream with these classes, or with real labels. Raise InputError on a misfit."""
         raise NotImplementedError
 
     def _require_numbers(self, classes: Classes) -> None:
-        if classes is not None and classes != tuple(map(str, range(len(classes)))):
+        if classes and not _are_indices(classes):
             listed = ", ".join(classes[:5])
             raise InputError(
                 f'utility: {self.kind!r} needs numeric labels, not classes ({listed}). Use kind = "table".'
@@ -156,7 +165,9 @@ class Own(UtilitySettings):
     """Keyword arguments for the function."""
 
     def build(self, classes: Classes, plugins: Plugins) -> Utility:
-        return FunctionUtility(plugins.load(self.kind), self.actions, self.params)
+        return FunctionUtility(
+            plugins.load(self.kind), self.actions, self.params, None if _are_indices(classes) else classes
+        )
 
 
 UTILITIES: dict[str, type[UtilitySettings]] = {

@@ -15,7 +15,6 @@ from driftsim.simulator.mailbox import examples
 from driftsim.simulator.protocol import Batch, Decisions, Examples
 from driftsim.simulator.scoring import Payoffs, Sheet
 from driftsim.simulator.seeds import Seeds
-from driftsim.simulator.stream import Stream
 
 _STREAM = {"warmup": 40, "batches": 12, "batch_size": 5}
 _EMPTY = (0, 5)
@@ -56,7 +55,7 @@ def _rehearse(cell: Cell, global_seed: int) -> dict[str, Any]:
     """The columns that a fresh agent would log."""
     random.seed(global_seed)
     np.random.seed(global_seed)  # noqa: NPY002
-    warmup, chunk, *_ = Stream(cell.scenario.stream, Seeds(0), cell.recorded, cell.task.plugins).chunks()
+    warmup, chunk, *_ = cell.stream(Seeds(0)).chunks()
     sheet = Sheet(Payoffs(chunk, cell.task.utility), np.random.default_rng(0))
     if (build := cell.players[0].build) is None:
         return {}

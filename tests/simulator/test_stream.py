@@ -80,7 +80,7 @@ def test_a_users_source_may_state_its_truth():
 
     def line(rng, n):
         x = rng.normal(size=(n, 1))
-        return x, x[:, 0] + rng.normal(size=n), Gaussian(x[:, 0], np.ones(n))
+        return x, x[:, 0] + rng.normal(size=n), Gaussian(x[:, 0], 1)
 
     agents = [{"kind": "constant"}, {"kind": "oracle"}]
     scenario = {"stream": {"source": coin, "params": {"bias": 0.8}}, "utility": {"kind": "classify"}, "agents": agents}
@@ -93,6 +93,7 @@ def test_a_users_source_may_state_its_truth():
     [
         (lambda rng, n: (np.ones((n, 1)), np.where(np.arange(n) == 4, np.nan, 0)), "NaN.* in y, at row 4"),
         (lambda rng, n: (np.ones(n), np.ones(n)), "shape"),
+        (lambda rng, n: (np.ones((n, 1)), np.full(n, 2), Categorical([0.5, 0.5])), "indices"),
         (lambda rng, n: 1 / 0, "ZeroDivisionError"),
     ],
 )
@@ -139,6 +140,44 @@ def test_a_files_calibration_examples_are_a_random_subset_of_their_batch(hourly)
 def test_block_resampling_keeps_blocks_and_time_order(hourly):
     keys = {"target": "y", "time": "when", "warmup": 0, "resample": {"block": 8}}
     first, second = (driftsim.stream(hourly, replication=r, **keys).frame()["label"].to_numpy() for r in (0, 1))
+    assert len(first) == len(second) == 160
     assert (first != second).any()
-    assert set(np.diff(first.reshape(-1, 8)).ravel()) <= {1, 25}
-    assert (np.diff(first[::8]) >= 0).all()
+    assert set(np.diff(first.reshape(-1, 8)).ravel()) == {1}
+    assert (np.diff(first) > 0).all()
+
+
+@pytest.mark.parametrize("kind", ["covariate", "label"])
+def test_no_row_comes_again_after_its_label(hourly, kind):
+    keys = {"target": "y", "warmup": 10, "batch_size": 8, "calibration": 4, "drift": [{"kind": kind, "start": 0}]}
+    frame = driftsim.stream(hourly, **keys).frame()
+    assert frame["label"].n_unique() == frame.n_unique(["label", "batch", "scored"]) < frame.height
+
+
+def test_a_plain_time_never_silently_becomes_days(hourly):
+    with pytest.raises(InputError, match='needs a unit, as in "2d"'):
+        driftsim.stream(hourly, target="y", time="when", label_delay=2, deadline="1h")
+
+
+def test_a_users_classes_may_be_numbers_or_rare_words():
+    def numbers(rng, n):
+        return rng.random((n, 1)), 3 + 4 * rng.integers(2, size=n)
+
+    def words(rng, n):
+        return rng.random((n, 1)), np.where(rng.random(n) < 0.05, "ill", "well").astype(object)
+
+    def score(y, action):
+        return y == action
+
+    def run(source, **utility):
+        stream = {"source": source, "warmup": 0, "batches": 1}
+        return driftsim.run({"replications": 8, "stream": stream, "utility": utility, "agents": [{"kind": "constant"}]})
+
+    assert run(numbers, kind="classify").log.manifest["cells"][0]["classes"] == ["3", "7"]
+    log = run(words, kind="table", actions=["a"], classes=["well", "ill"], values=[[1, 0]]).decisions
+    assert set(log.group_by("replication").agg(pl.min("label"))["label"]) == {0, 1}
+    assert log["utility"].equals(log["label"])
+    stream = {"source": words, "batches": 5}
+    log = driftsim.run(
+        {"stream": stream, "utility": {"kind": score, "actions": ["well"]}, "agents": [{"kind": "constant"}]}
+    ).decisions
+    assert log["utility"].equals(log["label"])

@@ -38,7 +38,7 @@ def now(kind, **keys):
 
 @pytest.mark.parametrize(("source", "kind", "shape"), list(product([*SOURCES, "digits"], KINDS, SHAPES)))
 def test_a_drift_changes_nothing_before_its_start_or_at_magnitude_zero(source, kind, shape):
-    other = {"kind": "concept", "start": 1}
+    other = {"kind": "label" if shape in ("abrupt", "gradual") else "concept", "start": 0, "end": 2}
     plain, zero, drifted = (
         driftsim.stream(source, batches=5, batch_size=60, drift=[*more, other]).frame()
         for more in ([], [drift(kind, shape, magnitude=0)], [drift(kind, shape, magnitude=2)])
@@ -146,7 +146,7 @@ def test_the_schedule_is_logged():
 def test_drift_injected_into_a_file_moves_what_it_should(kind):
     rng = np.random.default_rng(0)
     frame = pl.DataFrame({"a": rng.normal(size=8000)}).with_columns(y=2 * pl.col("a") + rng.normal(size=8000))
-    drifted = driftsim.stream(frame, target="y", warmup=0, drift=now(kind, magnitude=0.5)).frame()
+    drifted = driftsim.stream(frame, target="y", warmup=0, batch_size=100, drift=now(kind, magnitude=0.5)).frame()
     x, y = drifted["a"].to_numpy(), drifted["label"].to_numpy()
     slope, errors = np.polyfit(x, y, 1)[0], y - np.polyval(np.polyfit(x, y, 1), x)
     measured = {

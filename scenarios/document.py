@@ -58,7 +58,7 @@ class Document:
             if table.get("path", "") in list(self.frames) or str(table.get("source")) in self.frames:
                 table = {**table, "path": table.get("path", table.get("source")), "source": "file"}
             return table
-        if key in ("path", "source") and hasattr(value, "columns"):
+        if key in ("path", "source") and hasattr(type(value), "columns"):
             self.frames[name := f"data frame {len(self.frames) + 1}"] = value
             return name
         if isinstance(value, os.PathLike):

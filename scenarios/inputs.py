@@ -4,11 +4,12 @@ import sys
 from hashlib import file_digest, sha256
 from pathlib import Path
 
+import driftsim
 from driftsim.scenarios.document import Document
-from driftsim.scenarios.parcels import pack
+from driftsim.scenarios.parcels import pickled
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.files.settings import FileSettings
-from driftsim.simulator.stream import make_pool
+from driftsim.simulator.sources.resampling import make_pool
 from driftsim.simulator.stream_settings import StreamSettings
 from driftsim.simulator.table import Table
 
@@ -51,12 +52,20 @@ class Inputs:
     def hashes(self) -> dict[str, str]:
         """Of every input so far, by name."""
         plugins = self._document.plugins
-        modules = {name: sys.modules[name] for name in plugins.named if name in sys.modules} | plugins.modules
-        files = {name: getattr(module, "__file__", None) for name, module in modules.items()}
-        code = {
-            f"module {name}": _file_hash(Path(file)) for name, file in files.items() if file and Path(file).is_file()
+        borrowed = plugins.borrowed()
+        installed = {name: sys.modules[name] for name in plugins.named if name in sys.modules}
+        code = {f"module {name}": sha256(source).hexdigest() for name, source in plugins.sources.items()}
+        for name, module in (installed | borrowed).items():
+            if (file := Path(getattr(module, "__file__", None) or "")).is_file():
+                # Once edited, a module that the caller imported may no longer be what its file says.
+                stale = name in borrowed and file.stat().st_mtime > driftsim._IMPORTED_AT
+                code[f"module {name}"] = _file_hash(file) + (f" as loaded at {driftsim._IMPORTED_AT}" if stale else "")
+        # A file's hash covers what is defined at its top. A pickle of that would differ from process to process.
+        objects = {
+            reference: sha256(pickled(thing)).hexdigest()
+            for reference, thing in plugins.adopted.items()
+            if "<" in getattr(thing, "__qualname__", "<") or f"module {thing.__module__}" not in code
         }
-        objects = {reference: sha256(pack(thing)).hexdigest() for reference, thing in plugins.adopted.items()}
         return dict(sorted((self._hashes | code | objects).items()))
 
 

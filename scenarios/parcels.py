@@ -1,16 +1,22 @@
-"""Pickles that carry users' code by value, since a worker may be unable to import it."""
+"""Cells packed with their users' code, since a worker may be unable to import it."""
 
+import pickle
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import _lru_cache_wrapper, lru_cache
+from importlib.abc import SourceLoader
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
 from io import BytesIO
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
 from driftsim.simulator.errors import InputError
-from driftsim.simulator.plugins import is_users
+from driftsim.simulator.plugins import Plugins
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
@@ -25,15 +31,54 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(thing)
 
 
-def pack(thing: Any, modules: Iterable[str] = ()) -> bytes:
-    """Pickle `thing`, with those of the named modules that are users' own. Raise InputError if that fails."""
+def pickled(thing: Any, by_value: Iterable[ModuleType] = ()) -> bytes:
+    """Pickle `thing`, with what it needs of these modules and the main script. Raise InputError if that fails."""
     with ExitStack() as stack:
-        for name in modules:
-            if name in sys.modules and is_users(name, sys.modules[name]):
-                cloudpickle.register_pickle_by_value(sys.modules[name])
-                stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        for module in by_value:
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
             _Pickler(buffer := BytesIO()).dump(thing)
         except Exception as error:
             raise InputError(f"your code cannot be pickled, to be stored or sent to a worker: {error}") from error
     return buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class Parcel(SourceLoader):
+    """A pickle, and an importer for the modules that it names.
+
+    Modules that the scenario imported travel as source. Those that the caller had imported travel as they now are.
+    """
+
+    content: bytes
+    files: dict[str, str]
+    sources: dict[str, bytes]
+
+    @classmethod
+    def of(cls, thing: Any, plugins: Plugins) -> "Parcel":
+        files = {name: plugins.modules[name].__file__ or "" for name in plugins.sources}
+        with plugins.importable():
+            content = pickled(thing, plugins.borrowed().values())
+        return cls(content, files, {files[name]: source for name, source in plugins.sources.items()})
+
+    @contextmanager
+    def opened(self) -> Iterator[Any]:
+        sys.meta_path.insert(0, self)
+        try:
+            with Plugins().importable():
+                yield pickle.loads(self.content)
+        finally:
+            sys.meta_path.remove(self)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name in self.files:
+            return spec_from_file_location(name, self.files[name], loader=self)
+        # A folder without __init__.py.
+        return ModuleSpec(name, None, is_package=True) if any(n.startswith(f"{name}.") for n in self.files) else None
+
+    def get_filename(self, name: str) -> str:
+        return self.files[name]
+
+    def get_data(self, path: str) -> bytes:
+        return self.sources[path]

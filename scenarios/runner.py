@@ -1,7 +1,7 @@
 """Run a study's units: here, on local workers, or on a Dask cluster."""
 
-import pickle
 import tempfile
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import driftsim
-from driftsim.scenarios.cell import Cell
-from driftsim.scenarios.parcels import pack
+from driftsim.scenarios.parcels import Parcel
 from driftsim.scenarios.store import Store
 from driftsim.scenarios.study import Study
 from driftsim.simulator.errors import InputError
@@ -25,7 +24,11 @@ LARGE_UNIT = 1_000_000
 """Decisions in a unit that is sure to take longer than that."""
 UNITS_PER_TASK = 5
 
+_ONE_AT_A_TIME = threading.Lock()
+"""A unit changes the process's imports and thread limits, so a Dask worker's threads take turns."""
+
 Unit = tuple[int, int]
+Files = dict[str, bytes]
 Progress = Callable[[float, int], None]
 """Gets how many units are done, and how many there are."""
 
@@ -79,7 +82,8 @@ def _farm_out(
 
     def tasks() -> Iterator[Any]:
         for number, group in groupby(units, key=lambda unit: unit[0]):
-            parcel, replications = _pack(study.cells[number]), [replication for _, replication in group]
+            cell, replications = study.cells[number], [replication for _, replication in group]
+            parcel = Parcel.of(cell, cell.task.plugins)
             for start in range(0, len(replications), size):
                 yield joblib.delayed(_work)(driftsim.__version__, parcel, replications[start : start + size], staging)
 
@@ -112,30 +116,22 @@ def _backend(scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def _pack(cell: Cell) -> bytes:
-    return pack(cell, cell.task.plugins.named)
-
-
 def _portable(study: Study) -> bool:
-    """Users' code that holds an open file or a lock, say, can still run here."""
+    """A notebook's agent that holds an open file or a lock, say, can still run here."""
     try:
-        _pack(study.cells[0])
+        Parcel.of(study.cells[0], study.cells[0].task.plugins)
     except InputError:
         return False
     return True
 
 
-def _work(
-    version: str, parcel: bytes, replications: list[int], staging: Path | None
-) -> tuple[list[str], dict[str, bytes]]:
+def _work(version: str, parcel: Parcel, replications: list[int], staging: Path | None) -> tuple[list[str], Files]:
     """Run units on a worker. One that cannot reach the staging folder sends the files back."""
     if version != driftsim.__version__:
         raise InputError(f"a worker has driftsim {driftsim.__version__}, but this run uses {version}.")
-    cell: Cell = pickle.loads(parcel)
-    names = [unit_name(cell.entry["cell"], replication) for replication in replications]
-    with tempfile.TemporaryDirectory() as scratch, _one_thread():
+    with _ONE_AT_A_TIME, _one_thread(), parcel.opened() as cell, tempfile.TemporaryDirectory() as scratch:
+        names = [unit_name(cell.entry["cell"], replication) for replication in replications]
         for name, replication in zip(names, replications, strict=True):
             deque(cell.run(replication, (staging or Path(scratch)) / name), maxlen=0)
-        return names, {
-            path.relative_to(scratch).as_posix(): path.read_bytes() for path in Path(scratch).rglob("*.parquet")
-        }
+        parts = Path(scratch).rglob("*.parquet")
+        return names, {part.relative_to(scratch).as_posix(): part.read_bytes() for part in parts}

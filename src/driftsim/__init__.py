@@ -1,9 +1,11 @@
 """Find out which way of deciding loses least on a drifting stream, and how sure that is."""
 
+import time
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+_IMPORTED_AT = time.time()
 
 if TYPE_CHECKING:
     from driftsim.agents.predictor import Predictor as Predictor

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from driftsim import InputError
 from driftsim.scenarios import runner
 
 AGENT = """
-import functools, os, time
+import functools, os, pickle, time
 from pathlib import Path
 from helper import SIGN
 
@@ -28,6 +29,7 @@ def sign():
 class Mine:
     def __init__(self, utility, rng, trace):
         self.rng = rng
+        assert pickle.loads(pickle.dumps(self)).act
         with open(trace, "a") as file:
             print(os.getpid(), file=file)
         order = Path(trace + ".order")
@@ -89,11 +91,36 @@ def test_workers_give_the_same_log(scenario, reference, tmp_path, monkeypatch):
     assert_same_run(reference, tmp_path / "out")
 
 
-def test_code_that_cannot_travel_runs_here(scenario, reference, tmp_path, monkeypatch):
+class Locked:
+    lock = threading.Lock()
+
+    def __init__(self, utility, rng):
+        self.act, self.learn = lambda batch: batch.x[:, 0] > 0, lambda examples: None
+
+    act = learn = None
+
+
+def test_code_that_cannot_travel_runs_here(monkeypatch):
     monkeypatch.setattr(runner, "LARGE_UNIT", 0)
-    (scenario.parent / "mine.py").write_text(AGENT + "    lock = __import__('threading').Lock()")
-    driftsim.run(scenario, out=tmp_path / "out", jobs=2)
-    assert_same_run(reference, tmp_path / "out")
+    assert driftsim.run({"replications": 3, "agents": [{"kind": Locked}]}, jobs=2).failures.is_empty()
+
+
+def test_code_that_the_caller_imported_counts_as_an_input(scenario, tmp_path, monkeypatch):
+    (tmp_path / "go.py").write_text(
+        "import driftsim, sys; sys.path.append('home'); import mine\n"
+        "class Local(mine.Mine): pass\n"
+        "driftsim.run({'agents': [{'kind': Local, 'params': {'trace': 'trace'}}]}, out='out')"
+    )
+    (scenario.parent / "mine.py").write_text("import helper" + AGENT.replace("assert", "# "))
+
+    def go():
+        return subprocess.run(
+            [sys.executable, "-B", "go.py"], cwd=tmp_path, capture_output=True, text=True, check=False
+        ).stderr
+
+    assert (go(), go(), len(builds(scenario))) == ("", "", 1)
+    (scenario.parent / "helper.py").write_text("SIGN = -1")
+    assert "module helper changed" in go()
 
 
 def test_a_dask_cluster_gives_the_same_log_though_it_loses_a_worker(scenario, reference, tmp_path, monkeypatch):

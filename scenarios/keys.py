@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from copy import deepcopy
+from collections.abc import Iterator
 from typing import Any
 
 from driftsim.simulator.errors import InputError, suggest
@@ -26,25 +26,48 @@ def parse_assignment(text: str) -> tuple[str, Any]:
 
 def assign(table: dict[str, Any], key: str, value: Any) -> None:
     """Set a dotted key. In a list, an item is named by its `name`, its position, or `*` for all."""
-    _assign(table, re.sub(r"\[(\d+)\](?=\.|$)", r".\1", key), value, key)
+    for node, place in _places(table, dotted(key), key):
+        node[place] = copied(value)
 
 
-def _assign(node: dict[str, Any] | list[Any], rest: str, value: Any, key: str) -> None:
+def holds(table: dict[str, Any], key: str, value: Any) -> bool:
+    """Whether a key has this value, or for a table, at least its entries."""
+
+    def within(part: Any, whole: Any) -> bool:
+        if isinstance(part, dict) and isinstance(whole, dict):
+            return all(within(each, whole.get(inner)) for inner, each in part.items())
+        return isinstance(part, list) or part is whole or bool(part == whole)
+
+    places = _places(copied(table), dotted(key), key)
+    return all(within(value, node.get(place) if isinstance(node, dict) else node[place]) for node, place in places)
+
+
+def dotted(key: str) -> str:
+    """`drift[0].end` as `drift.0.end`."""
+    return re.sub(r"\[(\d+)\](?=\.|$)", r".\1", key)
+
+
+def copied(value: Any) -> Any:
+    """New tables and lists, holding the same values."""
+    if isinstance(value, dict):
+        return {key: copied(each) for key, each in value.items()}
+    return [*map(copied, value)] if isinstance(value, list) else value
+
+
+def _places(node: Any, rest: str, key: str) -> Iterator[tuple[Any, Any]]:
+    """Each table or list that the key leads to, and the place in it. Tables on the way are made."""
     if isinstance(node, dict):
         head, _, rest = rest.partition(".")
         places: list[Any] = [head]
         if rest and not isinstance(node.get(head), dict | list):
             # A plain value gives way to a table, as when `memory = "all"` gets a `window`.
             node[head] = [] if head in ("agents", "drift") else {}
-    else:
+    elif isinstance(node, list):
         places, rest = _items(node, rest, key)
+    else:
+        raise InputError(f"{key}: {node!r} is not a table.")
     for place in places:
-        if not rest:
-            node[place] = deepcopy(value) if isinstance(value, dict | list) else value
-        elif isinstance(node[place], dict | list):
-            _assign(node[place], rest, value, key)
-        else:
-            raise InputError(f"{key}: {node[place]!r} is not a table.")
+        yield from _places(node[place], rest, key) if rest else [(node, place)]
 
 
 def _items(items: list[Any], rest: str, key: str) -> tuple[list[int], str]:
@@ -54,7 +77,7 @@ def _items(items: list[Any], rest: str, key: str) -> tuple[list[int], str]:
         if f"{rest}.".startswith(f"{name}."):
             return [place for place, each in enumerate(names) if each == name], rest[len(name) + 1 :]
     head, _, rest = rest.partition(".")
-    if head == "*":
+    if head == "*" and items:
         return list(range(len(items))), rest
     if head.isdecimal() and len(head) < 9 and int(head) < len(items):
         return [int(head)], rest

@@ -1,11 +1,10 @@
 """Expand `[sweep]` into cells."""
 
-from collections.abc import Iterator, Mapping
-from copy import deepcopy
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from driftsim.scenarios.keys import NoSuchItem, assign, show
+from driftsim.scenarios.keys import NoSuchItem, assign, copied, dotted, holds, show
 from driftsim.simulator.errors import InputError, suggest
 
 MAX_CELLS = 10_000
@@ -30,6 +29,8 @@ def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[tuple
         grown: list[dict[str, Option]] = []
         for chosen in combinations:
             fitting = [o for o in options if all(chosen[name].label in labels for name, labels in o.when.items())]
+            if len({repr(option.label) for option in fitting}) < len(fitting):
+                raise InputError(f"sweep.{axis} lists the same value or variant twice.")
             grown += [chosen | {axis: option} for option in fitting]
             if len(grown) > MAX_CELLS:
                 raise InputError(f"sweep: the limit is {MAX_CELLS:,} cells.")
@@ -39,7 +40,7 @@ def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[tuple
 
     cells, misses = [], {key: 0 for key in overrides if key.partition(".")[0] != "sweep"}
     for chosen in combinations:
-        cell = {key: _copy(value) for key, value in table.items() if key != "sweep"}
+        cell = {key: copied(value) for key, value in table.items() if key != "sweep"}
         for option in chosen.values():
             for key, value in option.changes.items():
                 assign(cell, key, value)
@@ -51,23 +52,22 @@ def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[tuple
                 misses[key] += 1
                 if misses[key] == len(combinations):
                     raise
+        for axis, option in chosen.items():
+            if _is_key(axis) and not holds(cell, axis, option.changes[axis]):
+                raise InputError(f"sweep.{axis}: --set or a later axis overwrites its values. Remove one of the two.")
         cells.append(({axis: option.label for axis, option in chosen.items()}, cell))
     return cells
-
-
-def _copy(value: Any) -> Any:
-    return deepcopy(value) if isinstance(value, dict | list) else value
 
 
 def _axes(sweep: Any, overrides: Mapping[str, Any]) -> dict[str, list[Option]]:
     if not isinstance(sweep := overrides.get("sweep", sweep), dict):
         raise InputError(f"sweep: expected a table, not {sweep!r}.")
-    written = dict(_flatten(sweep))
+    written = {dotted(axis): values for axis, values in _flatten(sweep)}
     kept: dict[str, list[str]] = {}
     for key, value in overrides.items():
         head, _, axis = key.replace('"', "").partition(".")
         if head != "sweep":
-            written.pop(key, None)
+            written.pop(dotted(key), None)
         elif axis in written and not _is_key(axis):
             kept[axis] = [str(name) for name in _listed(value)]
         elif axis:
@@ -77,7 +77,7 @@ def _axes(sweep: Any, overrides: Mapping[str, Any]) -> dict[str, list[Option]]:
         if not isinstance(values, list) or not values:
             raise InputError(f"sweep.{axis}: expected a list of one or more values, not {values!r}.")
         if _is_key(axis):
-            axes[axis] = [Option(v if isinstance(v, int | float) else show(v), {axis: v}, {}) for v in values]
+            axes[axis] = [Option(_label(value), {axis: value}, {}) for value in values]
         else:
             axes[axis] = [_variant(axis, variant, axes) for variant in values]
     for axis, names in kept.items():
@@ -85,6 +85,10 @@ def _axes(sweep: Any, overrides: Mapping[str, Any]) -> dict[str, list[Option]]:
             _require(name, axes[axis], f"sweep.{axis}")
         axes[axis] = [option for option in axes[axis] if option.label in names]
     return axes
+
+
+def _label(value: Any) -> Any:
+    return value if isinstance(value, int | float) else show(value)
 
 
 def _is_key(axis: str) -> bool:
@@ -95,10 +99,14 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten(table: Mapping[str, Any], prefix: str = "", stop: Container[str] = ()) -> Iterator[tuple[str, Any]]:
     """TOML reads an unquoted dotted key as nested tables."""
     for key, value in table.items():
-        yield from (_flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)])
+        name = f"{prefix}{key}"
+        if isinstance(value, dict) and name not in stop:
+            yield from _flatten(value, f"{name}.", stop)
+        else:
+            yield name, value
 
 
 def _require(label: Any, options: list[Option], place: str) -> None:
@@ -115,10 +123,11 @@ def _variant(axis: str, variant: Any, earlier: dict[str, list[Option]]) -> Optio
     place, when = f"sweep.{axis}.{variant['name']}", variant.get("when", {})
     if not isinstance(when, dict):
         raise InputError(f"{place}.when: expected a table, not {when!r}.")
-    for name, labels in (when := dict(_flatten(when))).items():
+    when = {name: [*map(_label, _listed(labels))] for name, labels in _flatten(when, stop=earlier)}
+    for name, labels in when.items():
         if name not in earlier:
             raise InputError(f"{place}.when: {name!r} is not an earlier axis. {suggest(name, earlier)}")
-        for label in _listed(labels):
+        for label in labels:
             _require(label, earlier[name], f"{place}.when: {name}")
     changes: dict[str, Any] = {}
     for key, value in variant.items():
@@ -130,4 +139,4 @@ def _variant(axis: str, variant: Any, earlier: dict[str, list[Option]]) -> Optio
             changes |= {f"{key}.{inner}": each for inner, each in value.items()}
         elif key not in ("name", "when"):
             changes[key] = value
-    return Option(variant["name"], changes, {name: _listed(labels) for name, labels in when.items()})
+    return Option(variant["name"], changes, when)

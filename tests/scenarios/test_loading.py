@@ -59,6 +59,8 @@ def plan(overrides=(), **table):
         ("stream.batches=1000000000", "limit of 5,000,000,000 decisions"),
         ('sweep."stream.noize"=[1, 2]', "unknown key 'noize'.*in the cell stream.noize = 1"),
         ("sweep.strem.noise=[1]", "Did you mean 'stream'"),
+        ("sweep.seed=[1, 1]", "twice"),
+        ('sweep={"agents.a.b.memory.window"=[5, 9], "agents.a.b.memory"=["all"]}', "overwrites its values"),
         ("sweep.seed=[]", "one or more values"),
     ],
 )

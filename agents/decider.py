@@ -17,7 +17,7 @@ class Decider:
 
     @property
     def max_rows(self) -> int:
-        return self._memory.max_rows
+        return min(self._memory.max_rows, self._utility.max_rows)
 
     def learn(self, examples: Examples) -> None:
         if len(examples.y):

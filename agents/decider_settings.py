@@ -21,7 +21,7 @@ from driftsim.simulator.settings import Share
 
 
 class DeciderSettings(MemorySettings, LearnerSettings, AgentSettings):
-    """Takes the action that its rule values most."""
+    """Takes the action that its rule values most. The default model of `bdt` is `bayesian-ridge`."""
 
     level: Share = 0.1
     """The error rate of the central interval that it logs."""
@@ -54,15 +54,14 @@ class DeciderSettings(MemorySettings, LearnerSettings, AgentSettings):
 
     def _needs(self, rule: Rule, family: Params | Foreign) -> str:
         """What the model must give: "conformal", "posterior" or "point"."""
-        classifier = isinstance(family, Foreign) and family.classifies
+        if isinstance(family, Foreign):
+            family.check_labels(self.model, rule.classes)
         if isinstance(rule, UtilityForecasts):
-            if classifier:
+            if isinstance(family, Foreign) and family.classifies:
                 raise InputError("cpdm-v1 predicts utilities, so it needs a regressor. For a classifier, use bdt.")
-            # A posterior has a mean too.
-            return "posterior" if family.forecasts == "posterior" and self.setting != "inductive" else "conformal"
+            # Online, a built-in Bayesian model gives each action the mean of its posterior.
+            return family.forecasts if isinstance(family, Params) and self.setting != "inductive" else "conformal"
         if rule.classes is None:
-            if classifier:
-                raise InputError(f"{self.model} is a classifier, but the labels are real numbers.")
             return rule.needs
         if rule.needs == "conformal":
             raise InputError(f"{self.kind} needs real labels. For classes, use cpdm-v1, bdt or ppdm.")

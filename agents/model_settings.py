@@ -55,8 +55,8 @@ class ModelSettings(Settings):
         if family.most_examples is not None and most_held > (limit := round(family.most_examples / copies**0.5)):
             raise InputError(
                 f"{self.model} would hold {most_held:,} examples, in a matrix of {8e-9 * most_held**2:,.1f} GB "
-                f"of memory; the limit is {limit:,} examples. Use memory = {{ window = 2000 }}, "
-                'or setting = "inductive" with refit = "never", or the model "ridge" or "knn".'
+                f"of memory; the limit is {limit:,} examples. Use memory = {{ window = 2000 }} "
+                'or "adaptive", or setting = "inductive" with refit = "never", or the model "ridge" or "knn".'
             )
         return Recipe(family.build, self.tuning, self.standardise)
 
@@ -67,7 +67,7 @@ class LearnerSettings(ModelSettings):
     setting: Literal["online", "inductive"] | None = None
     """`online` learns every label at once; `inductive` refits now and then. By default `online`, if the model can."""
     distribution: str = "split"
-    """An inductive conformal agent's distribution: `split`, `normalised`, `mondrian` or `cross`."""
+    """An inductive conformal agent's distribution: `split`, `normalised`, `mondrian`, `cross` or `weighted`."""
     calibration_share: Share = 0.2
     """The share of its examples, the latest, that an inductive conformal agent calibrates on."""
     refit: Annotated[

@@ -19,7 +19,17 @@ _GROWTH = 2
 _VALUES_AT_ONCE = 1 << 17
 
 
-class Learner(Protocol):
+class Forecaster(Protocol):
+    """All that a rule asks of a model."""
+
+    def predict(self, x: Floats) -> Floats: ...
+
+    def forecast(self, x: Floats) -> Forecast: ...
+
+    def forecast_means(self, x: Floats) -> Floats: ...
+
+
+class Learner(Forecaster, Protocol):
     """A model in one of the two settings, on raw features. Targets are (n, m)."""
 
     size: int
@@ -36,12 +46,6 @@ class Learner(Protocol):
     def learn(self, x: Floats, y: Floats, forget: int = 0) -> None:
         """Add examples, and drop the oldest `forget` of those held before."""
 
-    def predict(self, x: Floats) -> Floats: ...
-
-    def forecast(self, x: Floats) -> Forecast: ...
-
-    def forecast_means(self, x: Floats) -> Floats: ...
-
 
 def teach(learner: Learner, x: Floats, targets: Floats, window: int) -> None:
     """Add examples to a learner that holds the latest `window`."""
@@ -53,7 +57,7 @@ def teach(learner: Learner, x: Floats, targets: Floats, window: int) -> None:
 class Recipe:
     """How to make a fresh model."""
 
-    build: Callable[[int, np.random.Generator], Model]
+    build: Callable[[Floats, np.random.Generator], Model]
     tuning: Tuning = "geometric"
     standardise: bool = True
 
@@ -87,8 +91,8 @@ class Online:
             if self.size < LEAST_EXAMPLES:
                 return
             x, y = (np.concatenate(parts)[-self.size :] for parts in zip(*self._early, strict=True))
-            self.model = self._recipe.build(x.shape[1], self._rng)
             self._scaler = Scaler(x) if self._recipe.standardise else None
+            self.model = self._recipe.build(self.scaled(x), self._rng)
             self.ready, self._early, forget = True, [], 0
         if self._scaler is not None:
             self._scaler.observe(x)

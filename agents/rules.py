@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from driftsim.agents.online import Learner
+from driftsim.agents.online import Forecaster
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.distributions import Categorical, Forecast
 from driftsim.simulator.utilities import Utility
@@ -28,7 +28,7 @@ def label_targets(y: Floats, classes: int | None) -> Floats:
     return y[:, None] if classes is None else (y[:, None] == np.arange(classes)).astype(float)
 
 
-def class_probabilities(learner: Learner, x: Floats) -> Floats:
+def class_probabilities(learner: Forecaster, x: Floats) -> Floats:
     """Predictions of the indicator columns, made into probabilities, (b, classes)."""
     shares = np.maximum(learner.predict(x), 1e-300)
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
@@ -47,7 +47,7 @@ class Rule:
         """What the model learns from n labels, (n, m)."""
         return label_targets(y, self.classes)
 
-    def assess(self, learner: Learner, x: Floats) -> Assessment:
+    def assess(self, learner: Forecaster, x: Floats) -> Assessment:
         raise NotImplementedError
 
 
@@ -59,7 +59,7 @@ class UtilityForecasts(Rule):
     def targets(self, y: Floats) -> Floats:
         return self.utility(y)
 
-    def assess(self, learner: Learner, x: Floats) -> Assessment:
+    def assess(self, learner: Forecaster, x: Floats) -> Assessment:
         return Assessment(learner.forecast_means(x))
 
 
@@ -68,7 +68,7 @@ class ExpectedUtility(Rule):
 
     needs: ClassVar[Literal["conformal", "posterior", "point"]] = "conformal"
 
-    def assess(self, learner: Learner, x: Floats) -> Assessment:
+    def assess(self, learner: Forecaster, x: Floats) -> Assessment:
         if self.classes is not None:
             return Assessment(self.utility.expected(Categorical(class_probabilities(learner, x))))
         forecast = learner.forecast(x)
@@ -86,7 +86,7 @@ class PlugIn(Rule):
 
     needs = "point"
 
-    def assess(self, learner: Learner, x: Floats) -> Assessment:
+    def assess(self, learner: Forecaster, x: Floats) -> Assessment:
         predictions = learner.predict(x)
         return Assessment(self.utility(predictions[:, 0] if self.classes is None else predictions.argmax(axis=1)))
 

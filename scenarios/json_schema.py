@@ -20,7 +20,7 @@ _IMPORT = {"type": "string", "pattern": ":"}
 
 
 def json_schema() -> dict[str, Any]:
-    tables = dict.fromkeys(
+    tables: dict[type[Settings], None] = dict.fromkeys(
         [TopLevel, StreamSettings, *UTILITIES.values(), Own, *KINDS.values(), OwnSettings, *MODELS.values()]
     )
     definitions = models_json_schema([(table, "validation") for table in tables])[1]["$defs"]

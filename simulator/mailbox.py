@@ -73,7 +73,8 @@ class Mailbox:
                 self._records.append((ticks[0], batch, "labels", rows.stop - rows.start, None))
                 if len(parcels) == 1:
                     return examples(chunk, rows)
-                rows, ticks = list(range(rows.start, rows.stop)), ticks * (rows.stop - rows.start)
+                rows = list(range(rows.start, rows.stop))
+                ticks = ticks * len(rows)
             else:
                 if (count := bisect_right(ticks, now)) < len(ticks):
                     self._post((chunk, batch, rows[count:], ticks[count:]), now)

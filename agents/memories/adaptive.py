@@ -1,7 +1,6 @@
 """A memory with no window to choose: regimes follow changes of concept, and a correction follows slow drift."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from driftsim.agents.memories.dependence import Dependence
 from driftsim.agents.memories.regime import Regime
 from driftsim.agents.memories.regimes import Regimes
 from driftsim.agents.memories.window import Window
-from driftsim.agents.online import Learner, rows_at_once
+from driftsim.agents.online import rows_at_once
 from driftsim.agents.rules import Assessment
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.distributions import Forecast
@@ -67,7 +66,7 @@ class Adaptive:
         self._inner_events.clear()
 
     def assess(self, x: Floats) -> Assessment | None:
-        return self._parts.rule.assess(cast(Learner, self), x) if self._whole.learner.ready else None
+        return self._parts.rule.assess(self, x) if self._whole.learner.ready else None
 
     def _blend(self, x: Floats) -> tuple[Floats, Floats]:
         """The regimes' mixed prediction, (b, targets), and each memory's gap from it, (memories, b, targets)."""

@@ -1,8 +1,7 @@
 """Hold every example, or those whose labels came last."""
 
-import numpy as np
-
 from driftsim.agents.memories.base import Parts
+from driftsim.agents.online import teach
 from driftsim.agents.rules import Assessment
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.protocol import Examples
@@ -20,14 +19,10 @@ class Window:
         return self.learner.max_rows
 
     def learn(self, examples: Examples) -> None:
-        x, y = examples.x[-self._length :], examples.y[-self._length :]
-        self.learner.learn(x, self._rule.targets(y), max(self.learner.size + len(y) - self._length, 0))
+        teach(self.learner, examples.x, self._rule.targets(examples.y), self._length)
 
     def predict(self, x: Floats) -> Floats:
-        """The learner's predictions for any number of objects, (n, targets)."""
-        if len(x) <= (step := self.max_rows):
-            return self.learner.predict(x)
-        return np.concatenate([self.learner.predict(x[start : start + step]) for start in range(0, len(x), step)])
+        return self.learner.predict(x)
 
     def assess(self, x: Floats) -> Assessment | None:
         return self._rule.assess(self.learner, x) if self.learner.ready else None

@@ -54,8 +54,14 @@ class Params(Settings):
     forecasts: ClassVar[Literal["conformal", "posterior"]]
     most_examples: ClassVar[int | None] = None
 
-    def build(self, features: int, rng: np.random.Generator) -> Model:
+    def build(self, x: Floats, rng: np.random.Generator) -> Model:
+        """A model that has learnt nothing. `x` are the features that it will first learn."""
         raise NotImplementedError
+
+
+def dimension(x: Floats) -> int:
+    """The d that default grids scale with. It counts only features that vary, not categories that are yet to come."""
+    return max(int((x != x[0]).any(axis=0).sum()), 1)
 
 
 def grid(given: T | list[T] | None, default: Sequence[T]) -> list[T]:

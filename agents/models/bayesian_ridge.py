@@ -21,7 +21,7 @@ class BayesianRidgeParams(Params):
 
     forecasts: ClassVar = "posterior"
 
-    def build(self, features: int, rng: np.random.Generator) -> Model:
+    def build(self, x: Floats, rng: np.random.Generator) -> Model:
         return BayesianRidge()
 
 

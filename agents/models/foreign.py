@@ -75,7 +75,7 @@ class Foreign:
         method = getattr(last, "predict", None)
         return "posterior" if method and "return_std" in inspect.signature(method).parameters else None
 
-    def build(self, features: int, rng: np.random.Generator) -> Model:
+    def build(self, x: Floats, rng: np.random.Generator) -> Model:
         return (River if self.incremental else ScikitLearn)(self, int(rng.integers(2**31)))
 
 

@@ -25,10 +25,10 @@ class GaussianProcessParams(KernelParams):
     length_scale: Lengths = None
     """The kernel's length scale."""
 
-    def build(self, features: int, rng: np.random.Generator) -> Model:
+    def build(self, x: Floats, rng: np.random.Generator) -> Model:
         alphas, lengths = (
             grid(self.alpha, (0.001, 0.3)),
-            grid(self.length_scale, self.default_lengths(features)[:3]),
+            grid(self.length_scale, self.default_lengths(x)[:3]),
         )
         starts = [Setting(alpha, length) for alpha in alphas for length in lengths]
         return GaussianProcess(starts, (self.alpha is None, self.length_scale is None), self.distance)

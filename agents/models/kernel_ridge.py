@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from driftsim.agents.models.base import Lengths, Model, Params, Penalties, grid, least
+from driftsim.agents.models.base import Lengths, Model, Params, Penalties, dimension, grid, least
 from driftsim.agents.models.distances import Metric
 from driftsim.agents.models.kernel_fit import MAX_EXAMPLES, KernelFit, Setting
 from driftsim.agents.models.studentised import LinearSmoother, Smoothing
@@ -25,8 +25,8 @@ class KernelParams(Params):
     """With `hamming`, the number of differing features stands for the squared distance."""
 
     @staticmethod
-    def default_lengths(features: int) -> list[float]:
-        return [factor * math.sqrt(features) for factor in (0.4, 1, 2, 8)]
+    def default_lengths(x: Floats) -> list[float]:
+        return [factor * math.sqrt(dimension(x)) for factor in (0.4, 1, 2, 8)]
 
 
 class KernelRidgeParams(KernelParams):
@@ -40,10 +40,10 @@ class KernelRidgeParams(KernelParams):
     intercept: bool = True
     """Whether to fit an unpenalised intercept."""
 
-    def build(self, features: int, rng: np.random.Generator) -> Model:
+    def build(self, x: Floats, rng: np.random.Generator) -> Model:
         alphas, lengths = (
             grid(self.alpha, (0.001, 0.01, 0.1, 1)),
-            grid(self.length_scale, self.default_lengths(features)),
+            grid(self.length_scale, self.default_lengths(x)),
         )
         return KernelRidge([Setting(a, length) for a in alphas for length in lengths], self.distance, self.intercept)
 

@@ -39,7 +39,7 @@ class NeighboursParams(Params):
     distance: Metric = "euclidean"
     """`euclidean`, or `hamming`: the number of differing features."""
 
-    def build(self, features: int, rng: np.random.Generator) -> Model:
+    def build(self, x: Floats, rng: np.random.Generator) -> Model:
         return Neighbours(grid(self.k, (1, 3, 5, 7, 10, 15, 20, 40)), self.distance, rng)
 
 

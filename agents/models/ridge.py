@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from driftsim.agents.models.base import Model, Params, Penalties, by_fold, grid, least
+from driftsim.agents.models.base import Model, Params, Penalties, by_fold, dimension, grid, least
 from driftsim.agents.models.inverse_root import inverse_root
 from driftsim.agents.models.moments import Moments
 from driftsim.agents.models.studentised import LEAST_SLACK, LinearSmoother, Smoothing
@@ -23,9 +23,9 @@ class RidgeParams(Params):
     intercept: bool = True
     """Whether to fit an unpenalised intercept."""
 
-    def build(self, features: int, rng: np.random.Generator) -> Model:
-        default = [alpha * max(features / 5, 1) for alpha in (0.01, 0.1, 1, 10, 100)]
-        return Ridge(features, grid(self.alpha, default), self.intercept)
+    def build(self, x: Floats, rng: np.random.Generator) -> Model:
+        default = [alpha * max(dimension(x) / 5, 1) for alpha in (0.01, 0.1, 1, 10, 100)]
+        return Ridge(x.shape[1], grid(self.alpha, default), self.intercept)
 
 
 class Ridge(LinearSmoother):
@@ -105,6 +105,6 @@ class Ridge(LinearSmoother):
             whitened *= whitened
             self._slack = np.maximum(1 - np.add.reduce(whitened), LEAST_SLACK)
         whitened = objects.dot(root.T)
-        inflation = np.vecdot(whitened, whitened, keepdims=True) + 1
+        inflation = np.vecdot(whitened, whitened)[:, None] + 1
         weights = whitened.dot(root) @ examples.T
         return Smoothing(objects.dot(self._coefficients) + origin, weights, inflation, self._residuals, self._slack)

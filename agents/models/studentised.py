@@ -69,4 +69,4 @@ class LinearSmoother(Model):
 
     def forecast_means(self, x: Floats) -> Floats:
         terms = self.smooth(x)
-        return terms.prediction + terms.gains().dot(terms.residuals) / len(terms.slack)
+        return np.asarray(terms.prediction + terms.gains().dot(terms.residuals) / len(terms.slack))

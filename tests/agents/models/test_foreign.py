@@ -78,3 +78,14 @@ def test_a_tuned_word_is_logged_by_its_position(slow):
     assert Predictor("sklearn.svm:SVR", params={"kernel": ["sigmoid", "linear"]}).learn(*slow.data(60)).tuned == {
         "kernel": 1
     }
+
+
+def test_v1_values_every_action_on_a_regressor_that_has_a_posterior():
+    agent = {"kind": "cpdm-v1", "model": "sklearn.linear_model:BayesianRidge"}
+    assert driftsim.run({"stream": {"batches": 10}, "agents": [agent]}).summary["utility"][0] > 0.6
+
+
+def test_a_binary_river_classifier_is_refused_three_classes():
+    agent = {"kind": "bdt", "model": "river.linear_model:LogisticRegression"}
+    with pytest.raises(InputError, match="two classes apart, not 3"):
+        driftsim.run({"stream": {"source": "blobs"}, "utility": {"kind": "classify"}, "agents": [agent]})

@@ -22,9 +22,12 @@ METHODS = ("split", "cross", "full", "standard", "capped", "product", "betting",
 def measure(agent: dict[str, Any], stream: dict[str, Any], work: str, budget: float) -> str:
     """Logged, through Python, holding 500 examples and with default tuning. The last two have batches of 50."""
     costs = []
-    for shape in (300, 1), (2, 10_000), (20, 50, 200), (20, 50, 5, 200):
+    for shape in (300, 1, 5, 2), (2, 10_000, 5, 2), (20, 50, 200, 2), (20, 50, 5, 200):
         table = scenario({"memory": {"window": 500}} | agent, 500, *shape)
         table["stream"] |= stream
+        if "experts" in stream:
+            actions = list(range(shape[3]))
+            table["utility"] = {"kind": "table", "actions": actions, "values": [[a, -a, 0] for a in actions]}
         try:
             costs.append(figure(logged(table, 0)["api"]))
         except driftsim.InputError:
@@ -45,6 +48,9 @@ def cases() -> Iterator[Case]:
         yield f"cpdm-v2, ridge, {distribution}", partial(measure, agent, {})
     for memory in ("all", "restart", "adaptive"):
         yield f"bdt, memory {memory}", partial(measure, {"kind": "bdt", "memory": memory}, {})
+    yield "aci", partial(measure, {"kind": "aci"}, {})
+    experts = {"source": "blobs", "experts": 20, "calibration": 50}
+    yield "e-predictor, experts, 3 classes", partial(measure, {"kind": "e-predictor", "method": "experts"}, experts)
     for method in METHODS:
         agent = {"kind": "e-predictor", "method": method} | ({"max_width": 10} if method == "capped" else {})
         yield f"e-predictor, {method}", partial(measure, agent, {"calibration": 50})

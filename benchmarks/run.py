@@ -22,7 +22,7 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression that picks tables or rows")
-    parser.add_argument("--cli-seconds", type=float, default=4, help="work per command; 0 leaves the CLI out")
+    parser.add_argument("--cli-seconds", type=float, default=6, help="work per command; 0 leaves the CLI out")
     options = parser.parse_args()
     tables = {"Agents against peers": against_peers, "The world": world, "Every agent": pairings, "Scale": scale}
     for title, module in tables.items():

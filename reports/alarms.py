@@ -94,4 +94,10 @@ def alarm_table(analysis: Analysis) -> Table | None:
     ]
     guide = "Against the true schedule, in all replications. The delay is a median, in batches, late labels included."
     headings = ["Agent", "Alarms", "Drifts caught", "Missed", "Delay", "False alarms"]
+    if not analysis.built_in and analysis.changes.is_empty():
+        guide, headings = (
+            "In all replications. When your data drifted is unknown, so they are not scored.",
+            headings[:2],
+        )
+        rows = [row[:2] for row in rows]
     return Table("Alarms", guide, headings, rows, numeric=range(1, 6)) if rows else None

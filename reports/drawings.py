@@ -152,7 +152,9 @@ class Histograms:
     flat: float
 
     def draw(self, pen: Pen) -> Chart:
-        x = alt.X("x:Q", title="PIT value", axis=alt.Axis(values=[0, 0.5, 1], format="~f"))
+        x = alt.X(
+            "x:Q", title="PIT value", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(values=[0, 0.5, 1], format="~f")
+        )
         y = alt.Y("y:Q", title="Share of labels", axis=alt.Axis(format="~%", tickCount=3))
         tips: list[Any] = ["agent:N", _tip("x", "From"), _tip("x2", "To"), _tip("y", "Share", ".1%")]
         bars = alt.Chart().mark_rect(stroke="white", strokeWidth=1)

@@ -51,9 +51,16 @@ def promises(analysis: Analysis) -> pl.DataFrame:
     rows = []
     for name, promise in stated(analysis.cell).items():
         met, reason = _assumptions(analysis, promise["assumes"])
-        if met == "met" and not promise["exact"]:
+        long_run = promise["kind"] == "long-run"
+        if long_run and not promise["exact"]:
+            met, reason = "not met", "some labels never arrive, and the promise is about those that do"
+        elif met == "met" and not promise["exact"]:
             met, reason = "nearly met", "tuning, scaling or an estimate makes the promise approximate"
-        checks: list[tuple[Any, ...]] = [(*check, check.outcome) for check in _checks(analysis, name, promise)]
+        # No finite run can break a promise about the limit.
+        checks: list[tuple[Any, ...]] = [
+            (*check, "not reached yet" if long_run and check.outcome == "broken" else check.outcome)
+            for check in _checks(analysis, name, promise)
+        ]
         rows += [(name, promise["text"], met, reason, *check) for check in checks or [(None,) * 6]]
     return pl.DataFrame(rows, _TEXTS | _FIGURES | {"outcome": pl.String()}, orient="row")
 

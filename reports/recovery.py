@@ -20,10 +20,12 @@ def recovery(analysis: Analysis) -> pl.DataFrame:
     """A row per agent and drift: regret per decision `before` it and at its `peak`, and batches to `recovery`.
 
     Recovery is null if the agent was not `hurt`, or had not recovered in the batches `watched` until the next
-    drift or the end. A drift with under two bins on either side is left out.
+    drift or the end. A drift that soon follows another counts as part of it.
     """
     axis, sums, rows = analysis.axis, analysis.digest.sums, []
-    starts = [0, *analysis.changes["batch"].head(_MOST_DRIFTS + 1), axis.length]
+    changes = analysis.changes["batch"]
+    changes = changes.filter((changes.diff() >= 4 * axis.width).fill_null(True))
+    starts = [0, *changes.head(_MOST_DRIFTS + 1), axis.length]
     for (previous, start), (_, stop) in list(pairwise(pairwise(starts)))[:_MOST_DRIFTS]:
         # The later half of the stretch before, when the agent has had time to settle.
         before = slice((previous + start) // 2 // axis.width, start // axis.width)

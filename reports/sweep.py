@@ -31,6 +31,22 @@ def _value(analysis: Analysis, key: str) -> str:
     return value_text(analysis.cell.cell["values"][key])
 
 
+def _unequal(cells: Sequence[Analysis]) -> str:
+    """A warning, if some cells have much more data than others."""
+    sizes = [each.cell.decided / each.cell.replications for each in cells]
+    if max(sizes) <= 1.25 * min(sizes):
+        return ""
+    return f" Cells also differ in length, from {min(sizes):,.0f} to {max(sizes):,.0f} decisions."
+
+
+def _line_ups(cells: Sequence[Analysis]) -> dict[tuple[str, ...], list[Analysis]]:
+    """The cells that have each set of agents. A win says nothing of an agent that was not there."""
+    groups: dict[tuple[str, ...], list[Analysis]] = {}
+    for each in cells:
+        groups.setdefault(tuple(each.cell.agents), []).append(each)
+    return groups
+
+
 def _shared_measure(cells: Sequence[Analysis]) -> str:
     return "expected_regret" if all(each.cell.measure == "expected_regret" for each in cells) else "regret"
 
@@ -60,7 +76,8 @@ def curves(cells: Sequence[Analysis]) -> Figure | None:
     schema = dict.fromkeys(("agent", "value", "panel"), pl.String) | dict.fromkeys(("y", "low", "high"), pl.Float64)
     rows, name = pl.DataFrame(points, schema, orient="row"), measure_name(measure).capitalize()
     drawing = SweepCurves(key, swept[key], f"{name} per decision", _numeric(cells, key), bool(other))
-    guide = "Lower is better, and bars are 95% intervals. The drop between two values is what that change is worth."
+    worth = _unequal(cells) or " The drop between two values is what that change is worth."
+    guide = f"Lower is better, and bars are 95% intervals.{worth}"
     palette = cells[0].palette.only(rows["agent"])
     return Figure(f"{name} against {key}", guide, drawing, palette, {"rows": rows}, wide=True)
 
@@ -96,7 +113,7 @@ def _tally(cells: Sequence[Analysis]) -> dict[str, list[int]]:
     tally: dict[str, list[int]] = {}
     for each in cells:
         verdict = each.verdict
-        places = {} if verdict.leader is None else {verdict.leader: 0 if verdict.settled else 1}
+        places = {} if verdict.leader is None else {verdict.leader: 0 if verdict.settled and verdict.gaps else 1}
         places |= {name: 2 if gap.standing == "behind" else 1 for name, gap in verdict.gaps.items()}
         for name, place in (places | dict.fromkeys(each.cell.failures, 3)).items():
             tally.setdefault(name, [0] * 4)[place] += 1
@@ -104,6 +121,11 @@ def _tally(cells: Sequence[Analysis]) -> dict[str, list[int]]:
 
 
 def tally_table(cells: Sequence[Analysis]) -> Table:
+    if len(line_ups := _line_ups(cells)) > 1:
+        rows = [[" · ".join(agents), _wins(group)] for agents, group in line_ups.items()]
+        return Table(
+            "Wins by line-up", "Each cell is judged on its own, among its own agents.", ["Agents", "Result"], rows
+        )
     shown = 4 if any(each.cell.failures for each in cells) else 3
     rows = [[name, *map(str, [sum(counts), *counts[:shown]])] for name, counts in _tally(cells).items()]
     headings = ["Agent", "Cells", "Wins", "Among the best", "Behind", "Failed"][: shown + 2]
@@ -115,7 +137,11 @@ def headline(cells: Sequence[Analysis]) -> str:
     """The sweep in a sentence, and in another if constant actions beat the agents."""
     outdone = sum(each.verdict.outdone for each in cells)
     caveat = f" In {count(outdone, 'cell')}, a constant action did better than every agent." * bool(outdone)
-    return (_wins(cells) if any(each.verdict.gaps for each in cells) else _best_cell(cells)) + caveat
+    if not any(each.verdict.gaps for each in cells):
+        return _best_cell(cells) + _unequal(cells) + caveat
+    if len(line_ups := _line_ups(cells)) > 1:
+        return f"The {len(cells):,} cells have {len(line_ups):,} line-ups of agents, each with its own result.{caveat}"
+    return _wins(cells) + caveat
 
 
 def _best_cell(cells: Sequence[Analysis]) -> str:
@@ -138,7 +164,7 @@ def _wins(cells: Sequence[Analysis]) -> str:
         return f"No agent is a clear winner in any of the {len(cells):,} cells."
     (best, most), *others = wins.items()
     if most == len(cells):
-        return f"Use {names([best])}: it wins in all {most:,} cells."
+        return f"Use {names([best])}: it wins in {'the one cell' if most == 1 else f'all {most:,} cells'}."
     parts = [f"{names([best])} wins {most:,} of the {len(cells):,} cells"]
     parts += [f"{names([name])} wins {won:,}" for name, won in others[:2]]
     if rest := sum(won for _, won in others[2:]):

@@ -119,7 +119,7 @@ def rolling_regret(analysis: Analysis) -> Figure | None:
 def _signals(analysis: Analysis, height: Floats) -> pl.DataFrame:
     """Alarms and refits, placed on each agent's line. Refits in most bins are routine, and would hide it."""
     alarms, refits = (analysis.binned(kind, "events") / analysis.cell.replications for kind in ("alarm", "refit"))
-    refits = np.maximum(refits - alarms, 0)  # An alarm's mark stands for its refit too.
+    refits[alarms > 0] = 0  # An alarm's mark stands for its refits too.
     refits[(refits > 0).mean(axis=1) > 0.5] = 0
     parts = []
     for kind, rate in (("refit", refits), ("alarm", alarms)):

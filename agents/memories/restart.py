@@ -52,8 +52,6 @@ class Restart:
     def _refit(self, known: Examples, change: int | None) -> None:
         if change is not None:
             self._parts.events.append(Event("alarm", change))
-        elif self._alarm is not None:
-            self._alarm.reset()
         count = (self._every or 0) if change is None else int((known.example >= change).sum())
         kept = take(known, slice(-max(count, LEAST_REFIT), None))
         self._held, self._start = refitted(self._parts, kept), int(kept.example[0])

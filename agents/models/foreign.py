@@ -105,6 +105,9 @@ class ScikitLearn(_Held):
         super().__init__(foreign, seed)
         unseeded = [key for key, value in foreign.estimator.get_params().items() if value is None]
         self._params: dict[str, Any] = {key: seed for key in unseeded if key.endswith("random_state")}
+        wanted = foreign.estimator.get_params() | foreign.candidates
+        neighbours = [int(np.max(value or 0)) for key, value in wanted.items() if key.endswith("n_neighbors")]
+        self._enough = FEW_EXAMPLES + 2 * max(neighbours, default=0)
 
     def learn(self, x: Floats, y: Floats, forget: int = 0, tune: bool = False) -> dict[str, float]:
         from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -112,7 +115,7 @@ class ScikitLearn(_Held):
         self._x.push(x, forget)
         self._y.push(y, forget)
         x, labels = self._x.rows.copy(), self._labels(self._y.rows.copy())
-        few = len(x) < FEW_EXAMPLES
+        few = len(x) < self._enough
         if not self._classifies or np.ptp(labels[0]):
             with suppress(*[ValueError, IndexError] * few), warnings.catch_warnings(action="ignore" if few else None):
                 return self._fit(x, labels, tune)
@@ -134,7 +137,7 @@ class ScikitLearn(_Held):
             tuned = search.fit(x, max(labels, key=np.var)).best_params_
             self._params |= tuned
         self._fits = [clone(estimator).set_params(**self._params).fit(x, column) for column in labels]
-        if len(x) < FEW_EXAMPLES:
+        if len(x) < self._enough:
             self._fits[0].predict(x[:1])
         return {key: float(v) if isinstance(v, Real) else candidates[key].index(v) for key, v in tuned.items()}
 
@@ -152,12 +155,16 @@ class ScikitLearn(_Held):
 
 
 class River(_Held):
-    """Learns one example at a time. It cannot forget, so under a window it starts again on what is held."""
+    """Learns one example at a time. It cannot forget, so it starts again once a quarter of a window has left."""
+
+    _stale = 0
 
     def learn(self, x: Floats, y: Floats, forget: int = 0, tune: bool = False) -> dict[str, float]:
         self._x.push(x, forget)
         self._y.push(y, forget)
-        if forget or not self._fits:
+        self._stale += forget
+        if 4 * self._stale > len(self._x) or not self._fits:
+            self._stale = 0
             x, y, estimator = self._x.rows, self._y.rows, self._foreign.estimator
             seed = {"seed": self._seed} if getattr(estimator, "seed", 0) is None else {}
             self._fits = [estimator.clone(seed) for _ in self._labels(y)]

@@ -3,6 +3,8 @@ import polars as pl
 import pytest
 from river.drift import ADWIN
 
+import driftsim
+
 RESTART = {"memory": "restart"}
 ABRUPT = {"batches": 60, "drift": [{"start": 30}]}
 CHANGE = 100 + 30 * 20
@@ -66,3 +68,17 @@ def test_errors_that_come_in_runs_are_not_taken_for_drift(play):
 
     # Random signs leave the sizes of the errors as they were, and hide the runs.
     assert alarms(errors) == 0 < alarms(errors * rng.choice([-1, 1], 4000))
+
+
+def test_a_scheduled_refit_leaves_the_alarm_its_baseline(play):
+    (batch, _), *_ = play({"a": RESTART | {"restart_every": 600}}, **ABRUPT).events("a", "alarm")
+    assert 30 < batch < 40
+
+
+def test_the_alarm_hears_constant_labels_start_to_move():
+    def launch(rng, n):
+        return rng.normal(size=(n, 3)), (np.arange(n) >= 300) * (5 + 0.4 * rng.normal(size=n))
+
+    scenario = {"replications": 4, "stream": {"source": launch, "batches": 20}}
+    events = driftsim.run(scenario | {"agents": [{"kind": "ppdm", "memory": "restart"}]}).events
+    assert events.filter(kind="alarm", batch=11)["replication"].to_list() == [0, 1, 2, 3]

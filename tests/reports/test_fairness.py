@@ -1,0 +1,33 @@
+"""Comparisons that would mislead without a word of warning."""
+
+import driftsim
+from driftsim.reports import sweep
+from driftsim.reports.analysis import Analysis
+from driftsim.reports.cells import cell_logs
+from driftsim.reports.palette import Palette
+
+
+def analyses(result):
+    return [Analysis(cell, Palette.of_run(result.log.manifest)) for cell in cell_logs(result.log)]
+
+
+def test_wins_are_counted_within_a_line_up():
+    good, poor, best = {"kind": "ppdm"}, {"kind": "constant"}, {"kind": "bdt"}
+    teams = [{"name": "easy", "agents": [good, poor]}, {"name": "hard", "agents": [good, best]}]
+    scenario = {"replications": 8, "stream": {"batches": 20}, "utility": {"fn": -10}, "sweep": {"team": teams}}
+    result = driftsim.run(scenario)
+    cells = analyses(result)
+    assert "2 line-ups" in sweep.headline(cells)
+    assert [row[1].split()[1] for row in sweep.tally_table(cells).rows] == ["“ppdm”:", "“bdt”:"]
+
+
+def test_cells_of_unequal_length_are_said_to_be():
+    scenario = {"stream": {"batches": 10}, "agents": [{"kind": "bdt"}], "sweep": {"stream.batch_size": [2, 50]}}
+    result = driftsim.run(scenario)
+    assert "from 20 to 500 decisions" in sweep.headline(analyses(result))
+
+
+def test_a_finite_run_breaks_no_long_run_promise():
+    stream = {"batches": 40, "label_delay": 10, "drift": [{"start": 20, "magnitude": 2}]}
+    promises = driftsim.run({"replications": 5, "stream": stream, "agents": [{"kind": "aci"}]}).views.promises()
+    assert promises["outcome"][0] == "not reached yet"

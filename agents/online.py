@@ -49,8 +49,10 @@ class Learner(Forecaster, Protocol):
 
 def teach(learner: Learner, x: Floats, targets: Floats, window: int) -> None:
     """Add examples to a learner that holds the latest `window`."""
-    if count := min(len(x), window):
-        learner.learn(x[-count:], targets[-count:], max(learner.size + count - window, 0))
+    if len(x) > window:
+        x, targets = x[-window:], targets[-window:]
+    if len(x):
+        learner.learn(x, targets, max(learner.size + len(x) - window, 0))
 
 
 @dataclass(frozen=True)

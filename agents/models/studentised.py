@@ -57,12 +57,12 @@ class LinearSmoother(Model):
 
     def forecast(self, x: Floats) -> Forecast:
         terms = self.smooth(x)
-        atoms = terms.gains()
-        atoms *= terms.residuals[:, 0]
+        atoms, residuals = terms.gains(), terms.residuals[:, 0]
+        atoms *= residuals
         atoms += terms.prediction[:, :1]
         # An example that repeats the object has its own label as its atom. Rounding must not undo that tie.
         labels = self.labels
-        rounding = 1e-10 * math.sqrt(np.vdot(terms.residuals, terms.residuals) / len(labels)) + 4e-16 * abs(labels[-1])
+        rounding = 1e-10 * math.sqrt(float(residuals.dot(residuals)) / len(labels)) + 4e-16 * abs(labels.item(-1))
         gaps = atoms - labels
         np.copyto(atoms, labels, where=np.abs(gaps, out=gaps) <= rounding)
         return Atoms(atoms)

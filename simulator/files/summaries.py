@@ -67,7 +67,7 @@ def _unnamed_summary(pairs: Iterable[tuple[float, Floats]], *, labelled: bool, f
     telling = follows
     for figure, above in pairs:
         if _is_total(figure, above):
-            telling |= abs(figure) > 5 * np.nanmax(abs(above)) or (
+            telling |= bool(abs(figure) > 5 * np.nanmax(abs(above))) or (
                 not labelled and len(above) > 2 and figure not in above
             )
         elif not _is_mean(figure, above):

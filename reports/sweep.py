@@ -121,16 +121,17 @@ def _tally(cells: Sequence[Analysis]) -> dict[str, list[int]]:
 
 
 def tally_table(cells: Sequence[Analysis]) -> Table:
-    if len(line_ups := _line_ups(cells)) > 1:
-        rows = [[" · ".join(agents), _wins(group)] for agents, group in line_ups.items()]
-        return Table(
-            "Wins by line-up", "Each cell is judged on its own, among its own agents.", ["Agents", "Result"], rows
-        )
-    shown = 4 if any(each.cell.failures for each in cells) else 3
-    rows = [[name, *map(str, [sum(counts), *counts[:shown]])] for name, counts in _tally(cells).items()]
-    headings = ["Agent", "Cells", "Wins", "Among the best", "Behind", "Failed"][: shown + 2]
+    shown, line_ups = 4 if any(each.cell.failures for each in cells) else 3, _line_ups(cells).values()
+    headings = ["Agent", "Line-up", "Cells", "Wins", "Among the best", "Behind", "Failed"][: shown + 3]
+    rows = [
+        [name, *map(str, [place, sum(counts), *counts[:shown]])]
+        for place, group in enumerate(line_ups, start=1)
+        for name, counts in _tally(group).items()
+    ]
+    if len(line_ups) == 1:
+        headings, *rows = ([row[0], *row[2:]] for row in (headings, *rows))
     guide = "Counts of cells. Each cell is judged on its own, with a 5% risk of a false win."
-    return Table("Wins by agent", guide, headings, rows, numeric=range(1, 6))
+    return Table("Wins by agent", guide, headings, rows, numeric=range(1, 7))
 
 
 def headline(cells: Sequence[Analysis]) -> str:
@@ -164,7 +165,7 @@ def _wins(cells: Sequence[Analysis]) -> str:
         return f"No agent is a clear winner in any of the {len(cells):,} cells."
     (best, most), *others = wins.items()
     if most == len(cells):
-        return f"Use {names([best])}: it wins in {'the one cell' if most == 1 else f'all {most:,} cells'}."
+        return f"Use {names([best])}: it wins in all {most:,} cells."
     parts = [f"{names([best])} wins {most:,} of the {len(cells):,} cells"]
     parts += [f"{names([name])} wins {won:,}" for name, won in others[:2]]
     if rest := sum(won for _, won in others[2:]):

@@ -11,14 +11,16 @@ def analyses(result):
     return [Analysis(cell, Palette.of_run(result.log.manifest)) for cell in cell_logs(result.log)]
 
 
-def test_wins_are_counted_within_a_line_up():
+def test_wins_are_counted_within_a_line_up(tmp_path):
     good, poor, best = {"kind": "ppdm"}, {"kind": "constant"}, {"kind": "bdt"}
     teams = [{"name": "easy", "agents": [good, poor]}, {"name": "hard", "agents": [good, best]}]
     scenario = {"replications": 8, "stream": {"batches": 20}, "utility": {"fn": -10}, "sweep": {"team": teams}}
     result = driftsim.run(scenario)
     cells = analyses(result)
     assert "2 line-ups" in sweep.headline(cells)
-    assert [row[1].split()[1] for row in sweep.tally_table(cells).rows] == ["“ppdm”:", "“bdt”:"]
+    wins = [(agent, line_up, won) for agent, line_up, _, won, *_ in sweep.tally_table(cells).rows]
+    assert wins == [("ppdm", "1", "1"), ("constant", "1", "0"), ("bdt", "2", "1"), ("ppdm", "2", "0")]
+    assert "Line-up" in result.report(tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_cells_of_unequal_length_are_said_to_be():

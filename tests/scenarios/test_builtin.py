@@ -11,8 +11,11 @@ from driftsim.scenarios.study import Study
 
 
 @pytest.mark.parametrize("name", sorted(set(builtin.names()) - {"thesis"}))
-def test_every_builtin_runs(name):
-    assert driftsim.run(name, overrides={"replications": 1}, jobs=1).failures.is_empty()
+def test_every_builtin_runs_to_a_report(name, tmp_path):
+    result = driftsim.run(name, overrides={"replications": 1}, jobs=1)
+    assert result.failures.is_empty()
+    page = result.report(tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(f'data-agent="{agent}"' in page for agent in result.summary["agent"])
 
 
 def test_the_thesis_has_the_published_cells_and_methods(root):
@@ -31,14 +34,16 @@ def test_the_thesis_has_the_published_cells_and_methods(root):
                 assert all(getattr(scenario.utility, key) == float(row[key]) for key in ("tp", "tn", "fp", "fn"))
 
 
-def test_a_quick_look_at_the_thesis_runs_every_method():
+def test_a_quick_look_at_the_thesis_runs_every_method(tmp_path):
     quick = {
         "replications": 1,
         "sweep.dataset": ["linear", "friedman2"],
         "sweep.data": "limited",
         "sweep.costs": "skewed",
     }
-    summary = driftsim.run("thesis", overrides=quick, jobs=1).summary
+    result = driftsim.run("thesis", overrides=quick, jobs=1)
+    summary = result.summary
+    assert "6 line-ups" in result.report(tmp_path / "report.html").read_text(encoding="utf-8")
     assert (summary["agent"].n_unique(), summary["failed"].sum()) == (14, 0)
 
 

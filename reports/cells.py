@@ -9,9 +9,8 @@ from typing import Any
 import polars as pl
 
 from driftsim.simulator.log.reader import Log
-from driftsim.simulator.log.schema import Cell
+from driftsim.simulator.log.schema import MEASURES, Cell
 
-MEASURES = ("utility", "regret", "expected_regret")
 _PIECE_BYTES = 1_000_000
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from driftsim.reports.cells import MEASURES, CellLog
+from driftsim.reports.cells import CellLog
 from driftsim.reports.intervals import Floats
+from driftsim.simulator.log.schema import MEASURES
 
 PIT_BINS = 10
 WORST_KEPT = 3

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from driftsim.reports.cells import MEASURES, CellLog
+from driftsim.reports.cells import CellLog
 from driftsim.reports.intervals import Estimate, Floats, across_replications, along_stream
+from driftsim.simulator.log.schema import MEASURES
 
 SLICES = 60
 _COLUMNS = ("decisions", *MEASURES)

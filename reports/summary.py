@@ -5,9 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from driftsim.reports.cells import MEASURES, CellLog, cell_logs, value_text
+from driftsim.reports.cells import CellLog, cell_logs, value_text
 from driftsim.reports.evidence import Sample, samples
 from driftsim.simulator.log.reader import Log
+from driftsim.simulator.log.schema import MEASURES
 
 FIGURES = {measure + end: pl.Float64() for measure in MEASURES for end in ("", "_low", "_high")}
 _SCHEMA = {"cell": pl.Int32(), "agent": pl.String(), "decisions": pl.Int64(), **FIGURES}

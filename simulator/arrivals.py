@@ -49,14 +49,6 @@ def choose_clock(settings: StreamSettings, dated: bool) -> Clock:
     return clock
 
 
-def labels_are_prompt(settings: StreamSettings, clock: Clock) -> bool:
-    """Whether every label is sure to come before the next batch."""
-    if settings.label_loss or settings.revealed_by is not None or not isinstance(settings.label_delay, float | str):
-        return False
-    steady = not clock.by_the_rows and not isinstance(settings.interval, Exponential | Uniform)
-    return clock.ticks(settings.label_delay) <= (clock.ticks(settings.pace) if steady else 0)
-
-
 def draw_ticks(time: float | str | Exponential | Uniform, clock: Clock, rng: np.random.Generator, count: int) -> Ints:
     """`count` values of a fixed or random time."""
     if isinstance(time, Exponential):

@@ -14,14 +14,14 @@ import simpy
 
 from driftsim.simulator.clock import FOREVER
 from driftsim.simulator.distributions import Forecast
-from driftsim.simulator.log.schema import FORECAST_QUANTILES
+from driftsim.simulator.log.schema import FORECAST_QUANTILES, MEASURES
 from driftsim.simulator.log.writer import UnitWriter
 from driftsim.simulator.mailbox import Mailbox, Record, examples
 from driftsim.simulator.protocol import Agent, Batch, Decisions, Promise
 from driftsim.simulator.scoring import Payoffs, Sheet
 from driftsim.simulator.seeds import Seeds
 from driftsim.simulator.stream import Chunk, Stream
-from driftsim.simulator.totals import MEASURES, accumulate
+from driftsim.simulator.totals import accumulate
 
 SAMPLED_FORECASTS = 4
 END_OF_TIME = 2**200

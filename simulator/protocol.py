@@ -134,8 +134,6 @@ class Outline:
     """The most decisions in a batch, or None where sizes are random."""
     calibration: int = 0
     experts: int = 0
-    prompt_labels: bool = True
-    """Whether every label arrives before the next batch."""
     complete_labels: bool = True
     """Whether every label arrives in the end."""
     known_truth: bool = False

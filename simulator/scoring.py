@@ -14,7 +14,7 @@ _REPORTED = ("expected_utility", "lower", "upper", "set_size", "level", "certifi
 
 
 class Payoffs:
-    """What every action earns on every row of a chunk, (rows, actions), stakes included. All agents share it."""
+    """What every action earns on every row of a chunk, (rows, actions), per unit stake. All agents share it."""
 
     def __init__(self, chunk: Chunk, utility: Utility) -> None:
         self.chunk, self.utility = chunk, utility

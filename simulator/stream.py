@@ -12,7 +12,6 @@ from driftsim.simulator.arrivals import (
     Slots,
     choose_clock,
     draw_ticks,
-    labels_are_prompt,
     mean_size,
     timetable,
     warmup_rows,
@@ -189,7 +188,6 @@ class Stream:
             largest_batch=largest,
             calibration=settings.calibration,
             experts=settings.experts,
-            prompt_labels=labels_are_prompt(settings, self.clock),
             complete_labels=not settings.label_loss and settings.revealed_by is None,
             known_truth=self.sample.truth is not None,
         )

@@ -7,8 +7,6 @@ from driftsim.simulator.log.writer import UnitWriter
 from driftsim.simulator.scoring import Payoffs
 from driftsim.simulator.utilities import Utility
 
-MEASURES = ("utility", "regret", "expected_regret")
-
 
 def accumulate(totals: dict[str, Any], sums: Mapping[str, Any]) -> None:
     """Add each of `sums` to its running total."""

@@ -6,6 +6,9 @@ import polars as pl
 
 FORMAT_VERSION = 1
 
+MEASURES = ("utility", "regret", "expected_regret")
+"""The columns of `decisions` that `totals` sums."""
+
 _UNIT = {"cell": pl.Int32(), "replication": pl.Int32(), "agent": pl.String()}
 
 DECISIONS = pl.Schema(

@@ -156,18 +156,19 @@ class Desk:
     def _catch_up(self, now: int) -> None:
         if self._mailbox.delivered:
             arrived = self._mailbox.collect(now)
-            if self._agent is not None:
+            if self._player.build is not None:
                 self._agent.learn(arrived)
 
     def _serve(self, sheet: Sheet, number: int, now: int, first: int, rows: slice, in_time: bool) -> None:
         """Hand over labels, then the calibration examples from row `first`, then the rows to decide on."""
         self._catch_up(now)
         agent, payoffs, chunk = self._agent, sheet.payoffs, sheet.payoffs.chunk
-        if first < rows.start and agent is not None:
+        oracle = self._player.build is None
+        if first < rows.start and not oracle:
             getattr(agent, "calibrate", agent.learn)(examples(chunk, slice(first, rows.start)))
         if not in_time:
             return
-        if agent is None:
+        if oracle:
             assert payoffs.expected is not None
             sheet.enter(rows, Decisions(payoffs.oracle[rows], payoffs.expected[rows].max(axis=1)))
             return

@@ -255,3 +255,9 @@ def test_a_failure_is_logged_and_the_others_finish(result, message):
     assert run.events.filter(kind="failure").select("agent", "batch").rows() == [("bad", 2)]
     assert run.failures["error"][0].startswith("Traceback")
     assert run.summary["failed"].to_list() == [1, 0]
+
+
+def test_a_factory_that_returns_nothing_fails_and_is_no_oracle():
+    scenario = {"stream": {"warmup": 0, "batches": 2}, "agents": [{"kind": lambda utility, rng: None}]}
+    with pytest.warns(UserWarning, match="no attribute 'act'"):
+        assert driftsim.run(scenario).decisions.is_empty()

@@ -1,6 +1,7 @@
 """One combination of swept values, checked and ready to run anywhere."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -48,7 +49,7 @@ class Cell:
         settings = scenario.stream
         if scenario.utility.stakes is not None and settings.source != "file":
             raise InputError('utility.stakes names a column, so it needs stream.source = "file".')
-        stream = Stream(settings, Seeds(scenario.seed), recorded, plugins, scenario.utility.listed_classes)
+        stream = Stream(settings, Seeds(scenario.seed), recorded, plugins, scenario.utility.listed_classes).checked()
         classes = stream.sample.classes
         task = Task(scenario.utility.build(classes, plugins), stream.outline(), plugins)
         _check_actions(scenario, task.outline, len(task.utility.actions))
@@ -73,13 +74,15 @@ class Cell:
     def run(self, replication: int, folder: Path) -> Iterator[float]:
         """Write one unit into `folder`, yielding the share done from time to time."""
         seeds = Seeds(self.scenario.seed, replication)
-        with self.task.plugins.importable():
+        with self.task.plugins.importable() if self.task.plugins.named else nullcontext():
             writer = UnitWriter(folder, self.entry["cell"], replication)
             yield from simulate(self.stream(seeds), self.task.utility, self.players, seeds, writer)
 
     def stream(self, seeds: Seeds) -> Stream:
         stream = Stream(self.scenario.stream, seeds, self.recorded, self.task.plugins, self.entry["classes"])
-        if new := set(stream.sample.classes or ()) - set(self.entry["classes"] or ()):
+        if self.scenario.stream.source in SOURCES:
+            return stream
+        if new := set(stream.checked().sample.classes or ()) - set(self.entry["classes"] or ()):
             raise InputError(
                 f"the source gave the class {min(new)!r} in replication {seeds.replication}, but not in replication 0. "
                 'List every class in `classes`, in a utility of kind = "table".'

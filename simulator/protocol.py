@@ -123,7 +123,6 @@ class Agent(Protocol):
 class Outline:
     """What a built-in agent may know of a stream beforehand: its shape, never its content or its drift."""
 
-    features: int
     classes: int | None = None
     """The number of classes, or None for real labels."""
     warmup: int = 0

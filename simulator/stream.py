@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pkgutil import resolve_name
+from typing import Self
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Chunk:
 
 
 class Stream:
-    """Raises InputError if the settings do not fit the source.
+    """Making one, and then `checked`, raise InputError if the settings do not fit the source.
 
     `recorded` is a file's table or a pool. `classes`, if given, says that a user's source has class labels, and
     names those that are known of.
@@ -87,9 +88,11 @@ class Stream:
             self._recording = self._deal(
                 as_classes(table, classes) if classes is not None and not self._source.finite else table
             )
-        self.sample = self._drawer()(np.arange(0))[0]
+
+    @cached_property
+    def sample(self) -> Table:
         """No examples, but their names, classes and notes."""
-        self._check()
+        return self._drawer()(np.arange(0))[0]
 
     @property
     def drifts(self) -> list[Scheduled]:
@@ -131,7 +134,8 @@ class Stream:
             raise InputError(f"stream.batches is {settings.batches}, but the file holds only {self.batches} batches.")
         return Recording.deal(table, slots, settings.calibration, self.drifts, self._seeds.rng("calibration"))
 
-    def _check(self) -> None:
+    def checked(self) -> Self:
+        """What holds for one replication of a built-in source holds for all, so only the first need ask."""
         settings, sample = self.settings, self.sample
         if settings.experts and not isinstance(sample.truth, Categorical):
             raise InputError("stream.experts needs class labels whose true probabilities are known.")
@@ -140,6 +144,7 @@ class Stream:
         values = max(self._warmup, mean_size(settings) + settings.calibration) * len(sample.features)
         if self._recording is None and values > MAX_VALUES_AT_ONCE:
             raise InputError(f"stream: a batch or the warm-up passes the limit of {MAX_VALUES_AT_ONCE:,} values.")
+        return self
 
     def _drawer(self) -> Callable[[Ints], tuple[Table, Ints]]:
         """A function that gives the next examples and their numbers, one for each batch number, from the start."""
@@ -180,7 +185,6 @@ class Stream:
         if settings.window:
             size, largest = float(self._sizes.mean()), int(self._sizes.max())
         return Outline(
-            features=len(self.sample.features),
             classes=None if self.sample.classes is None else len(self.sample.classes),
             warmup=self._warmup,
             batches=self.batches,

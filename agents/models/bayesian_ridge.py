@@ -47,7 +47,7 @@ class BayesianRidge(Model):
         self._noise = self._maximise(spectrum, np.vecdot(projected, projected), total, count, y.shape[1])
         self._shrunk = 1 / (spectrum + self._penalty)
         self._coefficients = projected * self._shrunk[:, None]
-        self._centre, self._level = means[:width], means[width:] + self._moments.origin
+        self._centre, self._level = means[:width], means[width:] + self._moments.origin[0]
         return {}
 
     def _maximise(self, spectrum: Floats, power: Floats, total: float, count: float, targets: int) -> float:

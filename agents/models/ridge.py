@@ -33,10 +33,10 @@ class Ridge(LinearSmoother):
 
     def __init__(self, features: int, alphas: list[float], intercept: bool = True) -> None:
         self._alphas, self.alpha = np.array(alphas, dtype=float), alphas[0]
-        self._moments = Moments(centred=intercept)
-        self._design, self._targets = slice(not intercept, features + 1), slice(features + 1, None)
-        self._identity = np.diag(np.minimum(np.arange(features + 1.0), 1))[self._design, self._design]
-        self._penalties = self.alpha * self._identity
+        self._moments = Moments(intercept)
+        self._design, self._targets = slice(features + 1), slice(features + 1, None)
+        self._intercept, self._ones = intercept, np.ones(features + 1)
+        self._penalties: Floats | None = None
         self._residuals: Floats | None = None
         self._slack: Floats | None = None
         self._updates, self._floored = 0, False
@@ -47,10 +47,10 @@ class Ridge(LinearSmoother):
         if tune and len(self._alphas) > 1:
             tuned["alpha"] = self.alpha = float(self._alphas[least(self.validation_errors())])
         gram = self._moments.gram[self._design]
-        floored = _FLOOR * max(gram.diagonal(self._design.start).tolist()) > self.alpha
+        floored = _FLOOR * max(gram.diagonal().tolist()) > self.alpha
         # With many features, updating the leverages for a few new examples beats taking them afresh.
         few = self._slack is not None and not forget and 16 * len(x) < x.shape[1] and self._updates < x.shape[1]
-        if tuned or floored or self._floored:
+        if self._penalties is None or tuned or floored or self._floored:
             self._penalties, self._floored, few = self._penalty(np.array(self.alpha)), floored, False
         self._slack, self._updates = (self._slack_with(x), self._updates + 1) if few else (None, 0)
         self._root = inverse_root(gram[:, self._design] + self._penalties)
@@ -61,15 +61,17 @@ class Ridge(LinearSmoother):
     def _slack_with(self, x: Floats) -> Floats:
         """Every example's 1 − leverage once x is added to the last fit, by the Woodbury identity."""
         assert self._slack is not None
-        whitened = self._with_intercept(x) @ self._root.T
+        whitened = self._moments.design_of(x) @ self._root.T
         root = inverse_root(np.eye(len(x)) + whitened @ whitened.T)
-        relief = root @ whitened @ self._root @ self._moments.held[: len(self._slack), self._design].T
+        relief = root @ whitened @ self._root @ self._moments.design.rows[: len(self._slack)].T
         return np.concatenate([self._slack + np.square(relief).sum(axis=0), np.square(root).sum(axis=0)])
 
     def _penalty(self, alphas: Floats) -> Floats:
-        """A diagonal matrix for each alpha, which spares the intercept."""
+        """A diagonal matrix for each alpha, which spares the intercept. A missing one is a column of zeros, held at 0."""
         floors = _FLOOR * self._moments.gram.diagonal()[self._design]
-        return np.asarray(np.maximum(alphas[..., None, None], floors) * self._identity)
+        penalty: Floats = np.maximum(alphas[..., None, None], floors) * np.eye(len(floors))
+        penalty[..., 0, 0] = not self._intercept
+        return penalty
 
     def validation_errors(self) -> Floats:
         """Each penalty's sum of squared errors in cross-validation, from the folds' cross-products."""
@@ -80,31 +82,23 @@ class Ridge(LinearSmoother):
         coefficients = np.linalg.solve(rest[..., self._design] + penalty, rest[..., self._targets])
         return np.array([np.vdot(errors, errors) for errors in (targets - design @ each for each in coefficients)])
 
-    def _with_intercept(self, x: Floats) -> Floats:
-        if self._design.start:
-            return x
-        design = np.empty((len(x), self._design.stop))
-        design.fill(1)
-        design[:, 1:] = x
-        return design
-
     def predict(self, x: Floats) -> Floats:
-        return np.asarray(self._with_intercept(x).dot(self._coefficients) + self._moments.origin)
+        return np.asarray(self._moments.design_of(x).dot(self._coefficients) + self._moments.origin)
 
     @property
     def labels(self) -> Floats:
-        return self._moments.held[:, self._targets.start]
+        return self._moments.targets.rows[:, 0]
 
     def smooth(self, x: Floats) -> Smoothing:
-        held, origin, root = self._moments.held, self._moments.origin, self._root
-        examples, objects = held[:, self._design], self._with_intercept(x)
+        moments, root = self._moments, self._root
+        examples, objects, origin = moments.design.rows, moments.design_of(x), moments.origin
         if self._residuals is None:
-            self._residuals = held[:, self._targets] - origin - examples @ self._coefficients
+            self._residuals = moments.targets.rows - origin - examples.dot(self._coefficients)
         if self._slack is None:
-            whitened = root @ examples.T
+            whitened = root.dot(examples.T)
             whitened *= whitened
-            self._slack = np.maximum(1 - np.add.reduce(whitened), LEAST_SLACK)
+            self._slack = np.maximum(1 - self._ones.dot(whitened), LEAST_SLACK)
         whitened = objects.dot(root.T)
-        inflation = np.vecdot(whitened, whitened)[:, None] + 1
-        weights = whitened.dot(root) @ examples.T
+        inflation = np.vecdot(whitened, whitened, keepdims=True) + 1
+        weights = whitened.dot(root).dot(examples.T)
         return Smoothing(objects.dot(self._coefficients) + origin, weights, inflation, self._residuals, self._slack)

@@ -37,4 +37,4 @@ class Utility(ABC):
 
     @cached_property
     def _handicap(self) -> Floats:
-        return self.tolerance * np.arange(len(self.actions))
+        return self.tolerance * np.arange(len(self.actions))[None]

@@ -94,4 +94,4 @@ def stream(source: Any = "linear", *, seed: int = 0, replication: int = 0, **key
     document = Document.read({"source": source, **keys})
     settings = parse(StreamSettings, document.table, "stream")
     recorded = Inputs(document).recorded(settings, seed)
-    return StreamView(Stream(settings, Seeds(seed, replication), recorded, document.plugins))
+    return StreamView(Stream(settings, Seeds(seed, replication), recorded, document.plugins).checked())

@@ -43,7 +43,7 @@ def build():
 
     def make(outline, utility=None, **keys):
         settings = parse(EPredictorSettings, {"name": "e", "kind": "e-predictor", **keys})
-        task = Task(utility or driftsim.utility(), Outline(**{"features": 2, "batches": 10, **outline}), Plugins())
+        task = Task(utility or driftsim.utility(), Outline(**{"batches": 10, **outline}), Plugins())
         return settings.builder(task)(np.random.default_rng(0))
 
     return make

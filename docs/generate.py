@@ -10,7 +10,7 @@ from driftsim.scenarios.json_schema import json_schema
 from driftsim.scenarios.keys import toml_value
 from driftsim.scenarios.schema import TopLevel
 from driftsim.simulator.drift.settings import Drift
-from driftsim.simulator.settings import Settings
+from driftsim.simulator.settings import Settings, meanings
 from driftsim.simulator.stream_settings import StreamSettings
 from driftsim.simulator.utilities.settings import UTILITIES, Own, UtilitySettings
 
@@ -22,14 +22,14 @@ INTRODUCTION = """# Every key
 
 def table(heading: str, settings: type[Settings], *listed: type[Settings]) -> str:
     """A section for the keys of `settings`, but not those that it shares with tables already listed."""
-    rows, shared = [], []
+    rows, shared, texts, known = [], [], meanings(settings), list(map(meanings, listed))
     for key, field in settings.model_fields.items():
-        if any(key in each.model_fields and each.model_fields[key].description == field.description for each in listed):
+        if any(each.get(key) == texts[key] for each in known):
             shared += [] if key in listed[0].model_fields else [f"`{key}`"]
             continue
         plain = isinstance(field.default, str | int | float) and field.default != ""
         default = f"`{toml_value(field.default)}`" if plain else ""
-        rows.append(f"| `{key}` | {default} | {' '.join(field.description.split())} |\n")
+        rows.append(f"| `{key}` | {default} | {' '.join(texts[key].split())} |\n")
     text = f"\n{heading}\n\n{settings.__doc__.splitlines()[0]}\n"
     text += f"It also takes {', '.join(shared)}.\n" if shared else ""
     return text + ("\n| Key | Default | Meaning |\n|---|---|---|\n" + "".join(rows) if rows else "")

@@ -1,6 +1,9 @@
 """The base of every table in a scenario."""
 
+import ast
+import inspect
 from collections.abc import Collection
+from itertools import pairwise
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -24,6 +27,23 @@ Positive = Annotated[float, Field(ge=1 / LARGEST, le=LARGEST)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
+def meanings(table: type[BaseModel]) -> dict[str, str]:
+    """Each key's docstring. Pydantic can read them too, but it does so on import, which slows every command."""
+    found = {}
+    for base in reversed(table.__mro__):
+        if issubclass(base, Settings):
+            for pair in pairwise(ast.iter_child_nodes(ast.parse(inspect.getsource(base)).body[0])):
+                match pair:
+                    case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
+                        found[key] = inspect.cleandoc(text)
+    return found
+
+
+def _describe(schema: dict[str, Any], table: type[BaseModel]) -> None:
+    for key, text in meanings(table).items():
+        schema["properties"][key]["description"] = text
+
+
 class Settings(BaseModel):
     """A frozen, strictly typed table that refuses unknown keys with a suggestion.
 
@@ -36,7 +56,7 @@ class Settings(BaseModel):
         frozen=True,
         strict=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
+        json_schema_extra=_describe,
         defer_build=True,
     )
 

@@ -99,6 +99,6 @@ class Ridge(LinearSmoother):
             whitened *= whitened
             self._slack = np.maximum(1 - self._ones.dot(whitened), LEAST_SLACK)
         whitened = objects.dot(root.T)
-        inflation = np.vecdot(whitened, whitened, keepdims=True) + 1
+        inflation = np.vecdot(whitened, whitened)[:, None] + 1
         weights = whitened.dot(root).dot(examples.T)
         return Smoothing(objects.dot(self._coefficients) + origin, weights, inflation, self._residuals, self._slack)

@@ -1,5 +1,7 @@
 """The `driftsim` command. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import json
 import shlex
 import sys
@@ -150,6 +152,8 @@ def _execute(
 
 def main() -> None:
     """Exit with 2 for bad input, and with 1 if an agent or the machine fails."""
+    # Collecting the libraries' objects on the way out would add a tenth to a short command.
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

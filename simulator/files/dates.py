@@ -12,12 +12,22 @@ WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
 # How a date or a time of day starts, in any letter case.
 DATE = WEEKDAY + (
     r"(?:\d{1,4}[-/]\d{1,2}[-/]\d{1,4}|\d{1,4}\.\d{1,2}\.\d{2,4}|\d{4}[-/][01]\d$|\d{1,2}:\d\d"
-    r"|\d{4}-?W[0-5]\d(?:-[1-7])?$"
-    rf"|(?:\d{{1,2}}[-. ]+)?{MONTH}[-., ]+\d)"
+    r"|\d{4}-?W[0-5]\d(?:-[1-7])?$|[01]?\d[-/](?:19|20)\d\d$|\d{4}[- ]?(?:Q[1-4]|M[01]?\d)$|Q[1-4][-/ ]\d{4}$"
+    rf"|(?:\d{{1,2}}[-. ]+)?{MONTH}[-., ]+\d|\d\d?{MONTH}\d\d)"
 )
+# Other ways to write a day, once its parts are joined by hyphens. A week, month or quarter stands for its first day.
+REWRITES = {
+    r"^(\d{4})-?W(\d\d)$": "${1}-W${2}-1",
+    r"^(\d{4})-?M(\d\d?)$": "${1}-${2}",
+    r"^(\d\d?)-(\d{4})$": "${2}-${1}",
+    r"^(\d\d?)([a-z]+)(\d+)$": "${1}-${2}-${3}",
+    r"^(Q\d)-(\d{4})$": "${2}-${1}",
+    **{rf"^(\d{{4}})-?Q{quarter + 1}$": f"${{1}}-{3 * quarter + 1}" for quarter in range(4)},
+    r"^\d{4}-\d\d?$": "${0}-01",
+}
 # The ways to read a day whose parts are joined by hyphens. Within one, the first format that fits wins.
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
-PLAIN = ["%Y-%m-%d", "%Y-%m", "%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y", "%B-%Y", "%G-W%V-%u"]
+PLAIN = ["%Y-%m-%d", "%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y", "%B-%Y", "%G-W%V-%u"]
 READINGS = {
     DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y", *PLAIN],
     MONTH_FIRST: ["%m-%d-%y", "%m-%d-%Y", *PLAIN],
@@ -68,8 +78,8 @@ def _inferred(sheet: Sheet, column: str, cells: pl.Series) -> pl.Series:
         return without(within_day, cells.is_null())
 
     hyphenated = day.str.replace(f"(?i)^{WEEKDAY}", "").str.replace_all("[-/., ]+", "-")
-    # An ISO week stands for its Monday.
-    hyphenated = hyphenated.str.replace(r"(?i)^(\d{4})-?W(\d\d)$", "${1}-W${2}-1")
+    for pattern, rewritten in REWRITES.items():
+        hyphenated = hyphenated.str.replace(f"(?i){pattern}", rewritten)
     readings = {name: _first_fit(hyphenated, formats) for name, formats in READINGS.items()}
     # Nearly every 31/01/24 could be in 2031. That reading competes only if it packs the dates closer.
     spans = {name: stamps.to_frame("t").select(pl.max("t") - pl.min("t")).item() for name, stamps in readings.items()}

@@ -116,3 +116,11 @@ def test_plain_numbers_order_rows_stably(load):
 def test_a_row_needs_a_time(load):
     with pytest.raises(InputError, match="line 3, column 'a': an empty cell"):
         load(column("2024-01-01", "", "2024-01-03"), time="a")
+
+
+@pytest.mark.parametrize(
+    "cell", ["04/2001", "4-2001", "2001Q2", "2001-q2", "Q2 2001", "2001M04", "01Apr2001", "1APR01"]
+)
+def test_months_and_quarters_are_dates(load, cell):
+    assert load(column(cell, cell)).features == ("constant",)
+    assert load(column(cell), time="a").time[0] == datetime(2001, 4, 1, tzinfo=UTC).timestamp() * 1e6

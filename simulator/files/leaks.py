@@ -16,6 +16,8 @@ SAMPLE = 10_000
 TOLERANCE = 1e-5
 # A relation is nearly exact if it leaves this share of the error that guessing makes.
 NEAR = 0.03
+# A column that orders the target exactly, in this many steps, was made from it.
+LEVELS = 20
 
 
 def find_leaks(columns: dict[str, pl.Series], y: Floats, *, classes: bool) -> tuple[list[str], list[str]]:
@@ -28,11 +30,19 @@ def find_leaks(columns: dict[str, pl.Series], y: Floats, *, classes: bool) -> tu
         for name, values in columns.items()
     }
     leaks = {name for name, x in sample.items() if _restates(x, y, text=name in texts, classes=classes)}
+    # Text of two values, such as True and False, is as good as 0 and 1.
+    numeric = {name: x for name, x in sample.items() if name not in texts or not (x > 2).any()}
     while True:
-        terms, exact = _terms({name: x for name, x in sample.items() if name not in leaks and name not in texts}, y)
-        if not (terms and exact):
+        rest = {name: x for name, x in numeric.items() if name not in leaks}
+        terms, exact = _terms(rest, y)
+        if not exact and any(np.isnan(x).any() for x in rest.values()):
+            # A blank may stand for 0. Read so, an unrelated sparse column also costs the fit no rows.
+            zeroed, exact = _terms({name: np.nan_to_num(x) for name, x in rest.items()}, y)
+            terms = zeroed if exact else terms or zeroed
+        if not exact:
             break
-        leaks.update(terms)
+        # The classes' indicators give the target without one of them, which still gives away its own class.
+        leaks.update(terms, (name for name, x in rest.items() if _marks_a_label(x, y)))
     suspects = {*terms, *_determining(sample, y)} - leaks
     return [name for name in columns if name in leaks], [name for name in columns if name in suspects]
 
@@ -51,6 +61,12 @@ def _varies(y: Floats) -> bool:
     return len(y) >= SPARE_ROWS and int(np.count_nonzero(y != np.sort(y)[len(y) // 2])) >= 3
 
 
+def _marks_a_label(x: Floats, y: Floats) -> bool:
+    """Whether a column has one value at a certain label, and another at all the rest."""
+    sides = (x == x[0], x != x[0]) if len(np.unique(x)) == 2 else ()
+    return any(side.sum() >= 3 and np.array_equal(side, y == y[side][0]) for side in sides)
+
+
 def _restates(x: Floats, y: Floats, *, text: bool, classes: bool) -> bool:
     """Whether one column is a copy, a relabelling, or a monotone function such as a logarithm."""
     x, y = x[~np.isnan(x)], y[~np.isnan(x)]
@@ -65,10 +81,10 @@ def _restates(x: Floats, y: Floats, *, text: bool, classes: bool) -> bool:
         return True
     if text or (x == y).all():
         return not text
-    if labels < 20 or not ((high[:-1] <= low[1:]).all() or (low[:-1] >= high[1:]).all()):
+    if labels < LEVELS or not ((high[:-1] <= low[1:]).all() or (low[:-1] >= high[1:]).all()):
         return False
     # Any two trends are monotone in each other, and a coarse column can only bracket the target.
-    return len(np.unique(x)) >= 0.9 * labels and bool(np.diff(y).min() < 0 < np.diff(y).max())
+    return len(np.unique(x)) >= 0.9 * min(labels, LEVELS) and bool(np.diff(y).min() < 0 < np.diff(y).max())
 
 
 def _determining(columns: dict[str, Floats], y: Floats) -> list[str]:

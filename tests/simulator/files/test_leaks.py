@@ -109,3 +109,30 @@ def test_a_chance_fit_of_few_rows_is_no_leak(load, rows, copies):
     data = np.tile(np.random.default_rng(rows).normal(size=(rows, 31)), (copies, 1))
     table = load(pl.DataFrame(data), target="column_30")
     assert table.x.shape[1] == 30
+
+
+@pytest.mark.parametrize("classes", [2, 3, 5])
+@pytest.mark.parametrize("kind", [bool, int])
+def test_every_indicator_of_the_classes_is_left_out(load, classes, kind):
+    y = A.astype(int) % classes
+    dummies = {f"is {label}": (y == label).astype(kind) for label in range(classes)}
+    assert load(pl.DataFrame({"c": C, **dummies, "y": np.array([*"uvwxz"])[y]})).features == ("c",)
+
+
+def test_a_rounded_logarithm_is_left_out(load):
+    y = np.random.default_rng(2).lognormal(5, 1, 200).round()
+    assert load(pl.DataFrame({"c": C, "log": np.log(y).round(1), "y": y})).features == ("c",)
+
+
+def test_a_sum_whose_zeros_are_blank_is_left_out(load):
+    parts = np.random.default_rng(2).poisson(0.7, (200, 4)) * np.array([1.0, 3, 7, 9])
+    frame = pl.DataFrame(np.where(parts, parts, np.nan)).with_columns(c=C, y=parts.sum(axis=1))
+    assert load(frame).features == ("c",)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sparse_columns_hide_no_sum(load, seed):
+    draw = np.random.default_rng(seed)
+    p, q = draw.integers(1, 50, (2, 3000)) * (draw.random(3000) < 0.05)
+    u, v = np.where(draw.random((2, 3000)) < 0.1, draw.normal(size=(2, 3000)), np.nan)
+    assert load(pl.DataFrame({"p": p, "q": q, "u": u, "v": v, "y": p + q})).features == ("u", "v")

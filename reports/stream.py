@@ -34,7 +34,9 @@ def facts(analysis: Analysis) -> Facts:
     arrived = analysis.binned("labels", "total").sum(axis=1) / max(cell.decided, 1)
     if len(arrived) and arrived.min() < 1:
         items["Labels that arrive"] = " to ".join(dict.fromkeys(percent(f(arrived)) for f in (min, max)))
-    drifts = [_drift_text(drift) for drift in stream["drift"] if drift["magnitude"]]
+    drifts = [
+        _drift_text(drift) for drift in stream["drift"] if drift["magnitude"] and drift["start"] < stream["batches"]
+    ]
     if len(drifts) > _MOST_LISTED:
         drifts[_MOST_LISTED:] = [f"and {count(len(drifts) - _MOST_LISTED, 'other')}"]
     items["Drift"] = "; ".join(drifts) or ("none" if analysis.built_in else "none added")

@@ -63,7 +63,13 @@ class Cell:
             time_unit=stream.clock.unit,
         )
         entry["scenario"]["stream"]["batches"] = stream.batches
-        return cls(scenario, recorded, task, _players(scenario, task, stream.clock), entry, stream.sample.notes)
+        notes = [
+            f"The drift from batch {drift.start:,} never happens: batches run from 0 to {stream.batches - 1:,}."
+            for drift in settings.drift
+            if drift.magnitude and drift.start >= stream.batches
+        ]
+        players = _players(scenario, task, stream.clock)
+        return cls(scenario, recorded, task, players, entry, (*stream.sample.notes, *notes))
 
     @property
     def decisions(self) -> float:

@@ -15,12 +15,13 @@ def plan_replay(
     file: Path, target: str, drop: list[str], time: str | None, overrides: Mapping[str, Any]
 ) -> tuple[Study, str, list[str]]:
     """The study, its TOML, and what was assumed."""
-    stream: dict[str, Any] = {}
-    for key, value in overrides.items():
-        if key.startswith("stream."):
-            assign(stream, key.removeprefix("stream."), value)
-    table, assumptions = draft(file, target, drop, time, stream)
-    if overrides.get("utility.kind", table["utility"]["kind"]) != table["utility"]["kind"]:
+    overrides = dict(overrides)
+    if isinstance(overrides.get("stream.drop"), list):
+        drop = [*drop, *overrides.pop("stream.drop")]
+    stream, utility = _section(overrides, "stream"), _section(overrides, "utility")
+    classed = utility.get("kind") == "classify" or (utility.get("kind") == "table" and "edges" not in utility)
+    table, assumptions = draft(file, target, drop, time, stream, classed)
+    if utility.get("kind", table["utility"]["kind"]) != table["utility"]["kind"]:
         table["utility"] = {}
     for key, value in overrides.items():
         if key.startswith("sweep."):
@@ -33,6 +34,15 @@ def plan_replay(
     printable = ("".join(c if c.isprintable() else " " for c in sentence) for sentence in assumptions)
     comments = "".join(f"# {line}\n" for sentence in printable for line in textwrap.wrap(sentence, 108))
     return study, f"{comments}\n{_toml(table)}", assumptions
+
+
+def _section(overrides: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """The keys that the user set in one table."""
+    table: dict[str, Any] = {}
+    for key, value in overrides.items():
+        if key.startswith(f"{name}."):
+            assign(table, key.removeprefix(f"{name}."), value)
+    return table
 
 
 def _toml(table: dict[str, Any]) -> str:

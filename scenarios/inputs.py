@@ -1,6 +1,7 @@
 """What a study reads besides its scenario: files, frames, pools and users' code."""
 
 import sys
+from functools import partial
 from hashlib import file_digest, sha256
 from pathlib import Path
 
@@ -27,7 +28,7 @@ class Inputs:
     ) -> Table | None:
         """The examples that every replication shares, if there are any."""
         if stream.source == "file":
-            key = repr((stream.model_dump(include=set(FileSettings.model_fields)), classes, stakes))
+            key = repr((stream.model_dump(include={*FileSettings.model_fields, "warmup"}), classes, stakes))
             if key not in self._tables:
                 self._tables[key] = self._read(stream, classes, stakes)
             return self._tables[key]
@@ -38,14 +39,15 @@ class Inputs:
 
         if stream.path is None or stream.target is None:
             raise InputError(f'stream.{"target" if stream.path else "path"}: source "file" requires this key.')
+        load = partial(load_table, settings=stream, classes=classes, stakes=stakes, warmup=stream.warmup)
         if stream.path in self._document.frames:
-            table = load_table(self._document.frames[stream.path], stream, classes=classes, stakes=stakes)
-            parts = table.x, table.y, table.time, table.stake
+            table = load(self._document.frames[stream.path])
+            parts = table.x, table.y, table.time, table.period, table.stake
             content = b"".join(part.tobytes() for part in parts if part is not None)
             self._hashes[f"{stream.path}, as read for table {len(self._tables) + 1}"] = sha256(content).hexdigest()
             return table
         path = self._document.folder / Path(stream.path).expanduser()
-        table = load_table(path, stream, classes=classes, stakes=stakes)
+        table = load(path)
         self._hashes[stream.path] = _file_hash(path)
         return table
 

@@ -1,6 +1,7 @@
 """Draft a scenario for a user's file, and say what was assumed."""
 
 import math
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from driftsim.simulator.files.sheet import counted, listed
 from driftsim.simulator.settings import parse
 
 FEWEST_ROWS = 10
+FEWEST_BATCHES = 10
 MOST_ACTIONS = 40
 # Up to this many rows, agents can afford to hold every example.
 SHORT_FILE = 3_000
@@ -25,16 +27,18 @@ DURATIONS = ("1s", "1m", "10m", "1h", "6h", "1d", "1w", "30d", "365d")
 
 
 def draft(
-    file: Path, target: str, drop: list[str], time: str | None, stream_overrides: dict[str, Any]
+    file: Path, target: str, drop: list[str], time: str | None, stream_overrides: dict[str, Any], classed: bool = False
 ) -> tuple[dict[str, Any], list[str]]:
     """A scenario as plain data, and one sentence for each thing that it assumes.
 
     `stream_overrides` holds the user's keys of `[stream]`. Those on how to read the file apply here.
+    `classed` says that the user's utility takes even numbers for classes.
     """
     given = {"path": str(file.absolute()), "target": target, "drop": drop, "time": time}
     given |= {key: value for key, value in stream_overrides.items() if key in FileSettings.model_fields}
     settings = parse(FileSettings, given, "stream")
-    table, leaks = load_with_leaks(Path(settings.path or file), settings)
+    # The run says how gaps at the top of a column were filled, since that depends on its warm-up.
+    table, leaks = load_with_leaks(Path(settings.path or file), settings, classes=classed, warmup=sys.maxsize)
     rows = len(table.y)
     if rows < FEWEST_ROWS:
         raise InputError(f"{file.name} has {counted(rows, 'labelled row')}. A replay needs {FEWEST_ROWS}.")
@@ -47,8 +51,11 @@ def draft(
     utility, on_utility = _newsvendor(table.y) if classes is None else _class_table(classes)
 
     warmup = min(max(rows // 10, min(rows // 3, 50)), WINDOW)
+    period = np.arange(rows) if table.period is None else table.period
+    if (whole := int(period.searchsorted(period[warmup - 1], "right"))) <= rows // 2:
+        warmup = whole
     paced = "interval" in stream_overrides
-    batch_size, on_batches = _batches(rows - warmup, None if table.time is None or paced else table.time[warmup:])
+    batch_size, on_batches = _batches(period[warmup:], None if table.time is None or paced else table.time[warmup:])
     agents, on_agents = _agents(rows, len(classes or ()))
 
     stream = {"source": "file", **settings.model_dump(exclude_defaults=True)}
@@ -90,15 +97,23 @@ def _class_table(classes: tuple[str, ...]) -> tuple[dict[str, Any], str]:
     )
 
 
-def _batches(rows: int, time: Ints | None) -> tuple[int | str, str]:
-    """The shortest round duration that suits the rows' pace, or else a number of rows."""
+def _batches(period: Ints, time: Ints | None) -> tuple[int | str | dict[str, int], str]:
+    """The shortest round duration that suits the rows' pace, or else a number of distinct times or of rows."""
+    rows, periods = len(period), int(period[-1] - period[0]) + 1
     if time is not None and (gaps := np.diff(np.unique(time))).size:
         span = gaps.sum()
         for name in DURATIONS:
-            if (length := microseconds(name)) >= np.median(gaps) and 10 <= span / length <= min(1_000, 2 * rows):
+            if (length := microseconds(name)) >= np.median(gaps) and FEWEST_BATCHES <= span / length <= min(
+                1_000, 2 * rows
+            ):
                 return name, f"Each batch holds the rows of one period of {name}."
+    # Rows of one time share their luck, so the labels of some must not come before the decisions on others.
+    if FEWEST_BATCHES <= periods < rows:
+        size = math.ceil(periods / 200)
+        return {"periods": size}, f"Each batch holds the rows of {counted(size, 'distinct time')}."
     size = math.ceil(rows / 200)
-    return size, f"Each batch holds {counted(size, 'row')}."
+    split = f" With only {counted(periods, 'distinct time')}, rows of one time fall in several batches."
+    return size, f"Each batch holds {counted(size, 'row')}." + split * (periods < rows)
 
 
 def _agents(rows: int, classes: int) -> tuple[list[dict[str, Any]], str]:

@@ -9,7 +9,7 @@ from driftsim.simulator.arrays import Bools, Ints
 from driftsim.simulator.clock import DAY, Clock, microseconds, whole
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.seeds import Seeds
-from driftsim.simulator.stream_settings import Exponential, Poisson, StreamSettings, Uniform
+from driftsim.simulator.stream_settings import Exponential, Periods, Poisson, StreamSettings, Uniform
 
 CHUNK_EXAMPLES = 8192
 """About how many examples are generated, scored and logged at once."""
@@ -65,35 +65,43 @@ def mean_size(settings: StreamSettings) -> float:
     return size.poisson if isinstance(size, Poisson) else size if isinstance(size, int) else 20
 
 
-def warmup_rows(settings: StreamSettings, time: Ints | None) -> int:
-    """How many examples come before batch 0."""
-    if isinstance(settings.warmup, int):
-        return settings.warmup
-    assert time is not None
-    return int(time.searchsorted(time[0] + microseconds(settings.warmup)))
+def warmup_rows(warmup: int | str, time: Ints | None) -> int:
+    """How many examples come before batch 0. A duration without dates is refused elsewhere."""
+    if isinstance(warmup, int):
+        return warmup
+    return 0 if time is None else int(time.searchsorted(time[0] + microseconds(warmup)))
 
 
 def timetable(
-    settings: StreamSettings, clock: Clock, seeds: Seeds, rows: int | None = None, time: Ints | None = None
+    settings: StreamSettings, clock: Clock, seeds: Seeds, rows: int | None, time: Ints | None, period: Ints | None
 ) -> Iterator[Slots]:
-    """The batches, a chunk at a time. After the warm-up there are `rows` examples at the given times, if known."""
+    """The batches, a chunk at a time. After the warm-up there are `rows` examples at these times, if known."""
     if time is not None and settings.window:
         return _windows(time, microseconds(settings.window), settings.batches)
-    return _counted(settings, clock, seeds, rows, time if clock.by_the_rows else None)
+    stops = None
+    if isinstance(settings.batch_size, Periods):
+        assert period is not None
+        starts = np.flatnonzero(np.diff(period, prepend=-1))[:: settings.batch_size.periods]
+        stops = np.append(starts[1:], len(period))
+    return _counted(settings, clock, seeds, rows, time if clock.by_the_rows else None, stops)
 
 
 def _counted(
-    settings: StreamSettings, clock: Clock, seeds: Seeds, rows: int | None, time: Ints | None
+    settings: StreamSettings, clock: Clock, seeds: Seeds, rows: int | None, time: Ints | None, stops: Ints | None
 ) -> Iterator[Slots]:
+    """`stops`, if given, has the row after each batch."""
     sizes, gaps = seeds.rng("batch sizes"), seeds.rng("intervals")
-    mean = mean_size(settings)
+    mean = mean_size(settings) if stops is None else stops[-1] / len(stops)
     step = max(int(CHUNK_EXAMPLES / (max(mean, 1) + settings.calibration)), 1)
     batches = settings.batches or (100 if rows is None else np.inf)
     first = used = now = 0
     while first < batches and used != rows:
         count = int(min(step, batches - first))
-        decisions = sizes.poisson(mean, count) if isinstance(settings.batch_size, Poisson) else np.full(count, mean)
-        ends = used + np.cumsum(decisions + settings.calibration, dtype=np.int64)
+        if stops is None:
+            decisions = sizes.poisson(mean, count) if isinstance(settings.batch_size, Poisson) else np.full(count, mean)
+            ends: Ints = used + np.cumsum(decisions + settings.calibration, dtype=np.int64)
+        else:
+            ends = stops[first : first + count]
         if rows is not None:
             ends = np.minimum(ends[: ends.searchsorted(rows) + 1], rows)
         if time is None:

@@ -28,7 +28,7 @@ from driftsim.simulator.seeds import Seeds
 from driftsim.simulator.sources import SOURCES, USERS_SOURCE
 from driftsim.simulator.sources.own import as_classes
 from driftsim.simulator.sources.resampling import resample_blocks
-from driftsim.simulator.stream_settings import Poisson, StreamSettings
+from driftsim.simulator.stream_settings import Periods, Poisson, StreamSettings
 from driftsim.simulator.table import Table
 
 NEVER = -1
@@ -78,9 +78,9 @@ class Stream:
         self._source = SOURCES.get(settings.source, USERS_SOURCE)
         if recorded is not None and settings.resample:
             recorded = resample_blocks(recorded, settings.resample.block, seeds.rng("source"))
-        self._time = None if recorded is None else recorded.time
+        self._time, self._period = (None, None) if recorded is None else (recorded.time, recorded.period)
         self.clock = choose_clock(settings, dated=self._time is not None)
-        self._warmup = warmup_rows(settings, self._time)
+        self._warmup = warmup_rows(settings.warmup, self._time)
         self._rows: int | None = None
         self.batches = settings.batches or 100
         self._recording: Recording | None = None
@@ -101,8 +101,8 @@ class Stream:
     def _timetable(self) -> Iterator[Slots]:
         """The warm-up, as a batch numbered −1, and then the rest."""
         yield Slots(np.array([-1]), np.array([0]), np.array([self._warmup]))
-        time = None if self._time is None else self._time[self._warmup :]
-        yield from timetable(self.settings, self.clock, self._seeds, self._rows, time)
+        time, period = (None if column is None else column[self._warmup :] for column in (self._time, self._period))
+        yield from timetable(self.settings, self.clock, self._seeds, self._rows, time, period)
 
     def _record(self, recorded: Table | None, plugins: Plugins) -> Table | None:
         """All the examples at once, unless they can be generated as the stream goes."""
@@ -182,7 +182,7 @@ class Stream:
         """What an agent may know beforehand."""
         settings, size = self.settings, mean_size(self.settings)
         largest = None if isinstance(settings.batch_size, Poisson) else int(size)
-        if settings.window:
+        if settings.window or isinstance(settings.batch_size, Periods):
             size, largest = float(self._sizes.mean()), int(self._sizes.max())
         return Outline(
             classes=None if self.sample.classes is None else len(self.sample.classes),

@@ -25,6 +25,13 @@ class Poisson(Settings):
     """The mean."""
 
 
+class Periods(Settings):
+    """Batches that keep the rows of equal `time` together."""
+
+    periods: Size
+    """Distinct times per batch."""
+
+
 class Exponential(Settings):
     """Times drawn from an exponential distribution."""
 
@@ -83,10 +90,13 @@ class StreamSettings(FileSettings):
     batches: Annotated[int, Field(ge=1, le=MAX_BATCHES)] | None = None
     """Number of batches. By default 100, or as many as a file or `digits` holds."""
     batch_size: Annotated[
-        Size | Poisson | Duration | None,
-        either(f'a whole number from 1 to the limit of {MAX_BATCH_SIZE:,}, {{ poisson = MEAN }} or a duration ("1d")'),
+        Size | Poisson | Periods | Duration | None,
+        either(
+            f"a whole number from 1 to the limit of {MAX_BATCH_SIZE:,}, {{ poisson = MEAN }}, {{ periods = N }} "
+            'or a duration ("1d")'
+        ),
     ] = None
-    """Decisions per batch: a number, `{ poisson = MEAN }`, or a duration of the time column. By default 20."""
+    """Decisions per batch: 20 by default, `{ poisson = MEAN }`, or a duration or `{ periods = N }` of `time`."""
     calibration: Annotated[int, Field(ge=0, le=MAX_BATCH_SIZE)] = 0
     """Further examples per batch, whose labels arrive with it. They are not scored."""
     interval: Annotated[
@@ -113,6 +123,8 @@ class StreamSettings(FileSettings):
         for key in ("warmup", "batch_size"):
             if isinstance(getattr(self, key), str) and self.time is None:
                 raise ValueError(f"{key} is a duration, so `time` must name a file's column of dates.")
+        if isinstance(self.batch_size, Periods) and self.time is None:
+            raise ValueError("batch_size counts periods, so `time` must name a file's column.")
         if isinstance(self.batch_size, str) and self.interval != self.batch_size:
             self.refuse(["interval"], "batches that span a duration")
         if (isinstance(pace := self.pace, str) and not microseconds(pace)) or not pace:

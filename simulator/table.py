@@ -19,6 +19,8 @@ class Table:
     """The classes' names in sorted order, or None for real labels."""
     time: Ints | None = None
     """Ascending microseconds since 1970, (n,), if a column of dates or times orders the rows."""
+    period: Ints | None = None
+    """The rank of each row's time among the distinct ones, (n,), if a column of any kind orders the rows."""
     stake: Floats | None = None
     """Nonnegative multipliers of the utility, (n,)."""
     truth: Truth | None = None
@@ -29,4 +31,4 @@ class Table:
         """Some of the rows, without their times."""
         stake = None if self.stake is None else self.stake[rows]
         truth = None if self.truth is None else self.truth.take(rows)
-        return replace(self, x=self.x[rows], y=self.y[rows], time=None, stake=stake, truth=truth)
+        return replace(self, x=self.x[rows], y=self.y[rows], time=None, period=None, stake=stake, truth=truth)

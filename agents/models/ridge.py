@@ -67,7 +67,7 @@ class Ridge(LinearSmoother):
         return np.concatenate([self._slack + np.square(relief).sum(axis=0), np.square(root).sum(axis=0)])
 
     def _penalty(self, alphas: Floats) -> Floats:
-        """A diagonal matrix for each alpha, which spares the intercept. A missing one is a column of zeros, held at 0."""
+        """A diagonal matrix for each alpha, which spares the intercept. A missing intercept is held at 0."""
         floors = _FLOOR * self._moments.gram.diagonal()[self._design]
         penalty: Floats = np.maximum(alphas[..., None, None], floors) * np.eye(len(floors))
         penalty[..., 0, 0] = not self._intercept

@@ -26,6 +26,8 @@ def choose_features(
         names = [sheet.find(name, "features") for name in settings.features]
         if target in names:
             raise InputError(f"The target {target!r} cannot be one of the `features`.")
+        if both := [name for name in names if name in dropped]:
+            raise InputError(f"`features` and `drop` both name {listed(both)}. Remove each from one of them.")
 
     columns, left_out = {}, defaultdict(list)
     for name in names:
@@ -36,14 +38,14 @@ def choose_features(
             left_out["dates or times"].append(name)
         elif not (values := read_feature(sheet, name, settings)).count():
             left_out["empty"].append(name)
-        elif optional and _identifies_rows(name, values, sheet.places):
+        elif optional and _identifies_rows(sheet, name, values):
             left_out["row numbers or ids"].append(name)
         else:
             columns[name] = values
     return columns, [f"Not used as features ({why}): {listed(names)}." for why, names in left_out.items()]
 
 
-def _identifies_rows(name: str, values: pl.Series, places: pl.Series) -> bool:
+def _identifies_rows(sheet: Sheet, name: str, values: pl.Series) -> bool:
     """Whether nearly every row has a value of its own, which is text, a count of rows, or called an id."""
     if values.dtype == pl.String:
         return values.count() >= 10 and values.n_unique() > 0.9 * values.count()
@@ -51,10 +53,11 @@ def _identifies_rows(name: str, values: pl.Series, places: pl.Series) -> bool:
     head = head[~np.isnan(head)]
     if len(head) < 3 or (head != head.round()).any() or len(np.unique(head)) <= 0.9 * len(head):
         return False
-    if ID_NAME.search(name):
+    # pandas writes its index first, under an empty heading.
+    if ID_NAME.search(name) or (name == "column_1" == next(iter(sheet.cells)) and "column_2" not in sheet.cells):
         return True
     # A count goes up in ones, in the file's order or once sorted, but for gaps where rows were removed.
-    in_file_order = values.gather(places.arg_sort()).drop_nulls().to_numpy()
+    in_file_order = values.gather(sheet.places.arg_sort()).drop_nulls().to_numpy()
     steps = np.diff(in_file_order)
     counts = (steps > 0).all() and np.median(steps) == 1
     return bool(counts or (len(steps) >= 10 and (np.diff(np.sort(in_file_order)) == 1).all()))

@@ -1,8 +1,9 @@
 """Open a file or a data frame as a sheet."""
 
 import io
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from driftsim.simulator.errors import InputError, suggest
 from driftsim.simulator.files.delimited import read_grid
 from driftsim.simulator.files.header import find_table
 from driftsim.simulator.files.settings import FileSettings
-from driftsim.simulator.files.sheet import MOST_COLUMNS, Sheet, listed, trim
+from driftsim.simulator.files.sheet import MOST_COLUMNS, Sheet, fold, listed, trim
 
 UNREADABLE = {
     b"PK\x03\x04": "an Excel workbook or a zip archive",
@@ -21,6 +22,11 @@ UNREADABLE = {
 
 class PandasFrame(Protocol):
     """As much of a pandas frame as is needed. Polars can convert one only with pyarrow."""
+
+    @property
+    def index(self) -> Any: ...
+
+    def apply(self, function: Callable[[Any], Any], /) -> Self: ...
 
     def to_csv(self, *, index: bool) -> str: ...
 
@@ -38,7 +44,9 @@ def open_sheet(source: Source, settings: FileSettings) -> Sheet:
     if isinstance(source, pl.DataFrame):
         return _from_frame(source, "The data frame")
     if not isinstance(source, Path):
-        return open_sheet(pl.read_csv(source.to_csv(index=False).encode(), infer_schema=False), settings)
+        plain = source.apply(lambda column: column.dt.total_seconds() if column.dtype.kind == "m" else column)
+        indexed = any(name and fold(str(name)) == fold(settings.time or "") for name in source.index.names)
+        return open_sheet(pl.read_csv(plain.to_csv(index=indexed).encode(), infer_schema=False), settings)
     try:
         raw = source.read_bytes()
     except FileNotFoundError:

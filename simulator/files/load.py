@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from driftsim.simulator.arrays import Floats
+from driftsim.simulator.arrivals import warmup_rows
 from driftsim.simulator.errors import InputError, suggest
 from driftsim.simulator.files.columns import read_column, read_time
 from driftsim.simulator.files.dates import holds_dates
@@ -18,17 +19,19 @@ from driftsim.simulator.table import Table
 MOST_CLASSES = 100
 
 
-def load_table(source: Source, settings: FileSettings, *, classes: bool = False, stakes: str | None = None) -> Table:
+def load_table(
+    source: Source, settings: FileSettings, *, classes: bool = False, stakes: str | None = None, warmup: int | str = 0
+) -> Table:
     """Read `source` into examples in stream order, or raise InputError.
 
     A text target is read as classes, and so is a numeric one if `classes` is set. `stakes` names a column
-    of multipliers for the utility.
+    of multipliers for the utility. Agents get the rows of the `warmup` all at once.
     """
-    return load_with_leaks(source, settings, classes=classes, stakes=stakes)[0]
+    return load_with_leaks(source, settings, classes=classes, stakes=stakes, warmup=warmup)[0]
 
 
 def load_with_leaks(
-    source: Source, settings: FileSettings, *, classes: bool = False, stakes: str | None = None
+    source: Source, settings: FileSettings, *, classes: bool = False, stakes: str | None = None, warmup: int | str = 0
 ) -> tuple[Table, list[str]]:
     """As `load_table`, and the columns that were left out because they reproduce the target."""
     sheet = open_sheet(source, settings)
@@ -85,14 +88,17 @@ def load_with_leaks(
             f"Using {listed(suspects)}, from which the target {target!r} follows on nearly every row. "
             "`drop` any column that would be unknown at the moment of deciding."
         )
-    x, features, encoded = encode({name: columns[name] for name in columns if name not in leaks}, len(y))
+    dates = moments.to_numpy(writable=True) if moments is not None and dated else None
+    used = {name: columns[name] for name in columns if name not in leaks}
+    x, features, encoded = encode(used, len(y), warmup_rows(warmup, dates))
 
     table = Table(
         x=x,
         y=y,
         features=features,
         classes=names,
-        time=moments.to_numpy(writable=True) if moments is not None and dated else None,
+        time=dates,
+        period=None if moments is None else moments.rle_id().cast(pl.Int64).to_numpy(),
         stake=None if stake is None else stake.to_numpy(writable=True),
         notes=(*notes, *encoded),
     )

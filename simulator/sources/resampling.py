@@ -38,4 +38,5 @@ def resample_blocks(table: Table, block: int, rng: np.random.Generator) -> Table
         raise InputError(f"stream.resample.block is {block}, but two blocks must fit in {len(table.y):,} rows.")
     left_out = rng.permutation(blocks)[: max(round(LEFT_OUT * blocks), 1)]
     kept = ~np.isin((np.arange(len(table.y)) - rng.integers(len(table.y) % block + 1)) // block, left_out)
-    return replace(table.take(kept), time=None if table.time is None else table.time[kept])
+    time, period = (None if column is None else column[kept] for column in (table.time, table.period))
+    return replace(table.take(kept), time=time, period=period)

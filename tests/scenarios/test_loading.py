@@ -74,6 +74,15 @@ def test_too_many_cells_are_refused_before_they_are_made():
         plan(sweep={key: range(1, 1000) for key in ("seed", "stream.noise", "stream.warmup", "stream.batches")})
 
 
+def test_a_drift_past_the_end_is_noted_and_not_reported(tmp_path):
+    drifts = [{"start": 4}, {"start": 5, "kind": "noise"}]
+    result = driftsim.run({"stream": {"batches": 5, "drift": drifts}, "agents": [{"kind": "constant"}]})
+    assert result.log.manifest["notes"] == ["The drift from batch 5 never happens: batches run from 0 to 4."]
+    page = result.report(tmp_path / "report.html").read_text()
+    assert "abrupt concept from batch 4" in page
+    assert "abrupt noise from" not in page
+
+
 def test_a_sweep_crosses_keys_and_variants():
     sweep = {
         "stream": {"label_delay": [0, 2]},

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import driftsim
+from driftsim.scenarios.drafted import plan_replay
 from driftsim.scenarios.replay import draft
 from driftsim.scenarios.schema import Scenario
 from driftsim.simulator.errors import InputError
@@ -54,6 +55,31 @@ def test_leaks_are_dropped_and_named(drafted):
 def test_batches_follow_the_pace_of_the_rows(drafted, hours, batch_size):
     when = [datetime(2024, 1, 1) + timedelta(hours=hours * row) for row in range(100)]
     assert drafted(np.arange(100) % 7, time="when", when=when)[0]["stream"]["batch_size"] == batch_size
+
+
+@pytest.mark.parametrize(("weeks", "per_batch"), [(40, 1), (400, 2)])
+def test_rows_of_one_time_are_decided_together(drafted, weeks, per_batch):
+    week = np.repeat(202400 + 3 * np.arange(weeks), np.random.default_rng(0).integers(1, 14, weeks))
+    scenario, _ = drafted(np.arange(len(week)) % 7, time="week", week=week)
+    assert scenario["stream"]["batch_size"] == {"periods": per_batch}
+    frame = driftsim.stream(**scenario["stream"]).frame().with_columns(week=week)
+    assert frame.group_by("week").agg(pl.n_unique("batch"))["batch"].max() == 1
+    assert frame.filter("scored").group_by("batch").agg(pl.n_unique("week"))["week"].max() == per_batch
+
+
+def test_too_few_times_are_split_openly(drafted):
+    scenario, assumed = drafted(np.arange(100) % 7, time="year", year=np.arange(100) // 50)
+    assert scenario["stream"]["batch_size"] == 1
+    assert "rows of one time fall in several batches" in assumed
+
+
+def test_overrides_add_to_drop_and_can_make_numbers_classes(drafted, tmp_path):
+    drafted([1, 2] * 20, u=[3, 5, 4, 9] * 10, v=[1, 1, 2, 2] * 10)
+    study, _, _ = plan_replay(
+        tmp_path / "data.csv", "y", ["u"], None, {"stream.drop": ["v"], "utility.kind": "classify"}
+    )
+    assert study.cells[0].recorded.features == ("x",)
+    assert study.cells[0].entry["classes"] == ["1", "2"]
 
 
 def test_a_long_file_gets_agents_of_bounded_cost(drafted):

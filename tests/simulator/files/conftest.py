@@ -8,11 +8,12 @@ from driftsim.simulator.files.settings import FileSettings
 def load(tmp_path):
     """Load text or bytes as a file, or anything else as a frame. The target is `y` unless it is given."""
 
-    def load(content, *, classes=False, stakes=None, **settings):
+    def load(content, *, classes=False, stakes=None, warmup=0, **settings):
         if isinstance(content, str | bytes):
             path = tmp_path / "data.csv"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
             content = path
-        return load_table(content, FileSettings(**{"target": "y", **settings}), classes=classes, stakes=stakes)
+        settings = FileSettings(**{"target": "y", **settings})
+        return load_table(content, settings, classes=classes, stakes=stakes, warmup=warmup)
 
     return load

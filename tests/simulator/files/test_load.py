@@ -156,3 +156,12 @@ def test_any_bytes_give_a_table_or_an_input_error(load, content, options):
         assert table.x.size
         assert np.isfinite(table.x).all()
         assert np.isfinite(table.y).all()
+
+
+def test_a_pandas_frame_keeps_its_index_of_dates_and_its_durations(load):
+    pd = pytest.importorskip("pandas")
+    days = pd.date_range("1970-01-02", periods=3, name="Day")
+    frame = pd.DataFrame({"wait": pd.to_timedelta([90, 30, 45], "min"), "y": [1, 5, 2]}, days)
+    table = load(frame, time="day")
+    assert table.x.tolist() == [[5400], [1800], [2700]]
+    assert table.time[0] == 86_400e6

@@ -104,15 +104,9 @@ def _backend(scheduler: str | None) -> Iterator[None]:
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             yield
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask: install driftsim with its `dask` extra.") from None
-    try:
-        client = Client(scheduler, timeout=10)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
-    with client, joblib.parallel_config("dask", wait_for_workers_timeout=120):
+    from driftsim.scenarios.cluster import connected
+
+    with connected(scheduler) as cluster, joblib.parallel_config(cluster):
         yield
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import driftsim
 from driftsim.scenarios.document import Document
-from driftsim.scenarios.parcels import pickled
+from driftsim.scenarios.parcels import fingerprint
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.files.settings import FileSettings
 from driftsim.simulator.sources.resampling import make_pool
@@ -62,12 +62,15 @@ class Inputs:
                 # Once edited, a module that the caller imported may no longer be what its file says.
                 stale = name in borrowed and file.stat().st_mtime > driftsim._IMPORTED_AT
                 code[f"module {name}"] = _file_hash(file) + (f" as loaded at {driftsim._IMPORTED_AT}" if stale else "")
-        # A file's hash covers what is defined at its top. A pickle of that would differ from process to process.
-        objects = {
-            reference: sha256(pickled(thing)).hexdigest()
-            for reference, thing in plugins.adopted.items()
-            if "<" in getattr(thing, "__qualname__", "<") or f"module {thing.__module__}" not in code
-        }
+        # A file does not tell what a global was set to, by a script's arguments say.
+        objects = {}
+        for reference, thing in plugins.loaded.items():
+            if reference in plugins.adopted or reference.partition(":")[0] in borrowed:
+                try:
+                    objects[reference] = fingerprint(thing, borrowed.values())
+                except InputError:
+                    if "<" in getattr(thing, "__qualname__", "<") or f"module {thing.__module__}" not in code:
+                        raise
         return dict(sorted((self._hashes | code | objects).items()))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import _lru_cache_wrapper, lru_cache
+from hashlib import sha256
 from importlib.abc import SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
@@ -31,14 +32,32 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(thing)
 
 
-def pickled(thing: Any, by_value: Iterable[ModuleType] = ()) -> bytes:
+class _Describer(_Pickler):
+    """Leaves out what differs from process to process: the order of sets, and the random ids of classes."""
+
+    def persistent_id(self, thing: Any) -> str | None:
+        return repr(sorted(map(repr, thing))) if isinstance(thing, set | frozenset) else None
+
+    def reducer_override(self, thing: Any) -> Any:
+        reduced = super().reducer_override(thing)
+        if isinstance(thing, type) and reduced is not NotImplemented:
+            return reduced[0], reduced[1][:-2], *reduced[2:]
+        return reduced
+
+
+def fingerprint(thing: Any, by_value: Iterable[ModuleType]) -> str:
+    """A hash of `thing`, and of the present values of whatever it uses in these modules and the main script."""
+    return sha256(_pickled(thing, by_value, _Describer)).hexdigest()
+
+
+def _pickled(thing: Any, by_value: Iterable[ModuleType], pickler: type[_Pickler] = _Pickler) -> bytes:
     """Pickle `thing`, with what it needs of these modules and the main script. Raise InputError if that fails."""
     with ExitStack() as stack:
         for module in by_value:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            _Pickler(buffer := BytesIO()).dump(thing)
+            pickler(buffer := BytesIO()).dump(thing)
         except Exception as error:
             raise InputError(f"your code cannot be pickled, to be stored or sent to a worker: {error}") from error
     return buffer.getvalue()
@@ -59,7 +78,7 @@ class Parcel(SourceLoader):
     def of(cls, thing: Any, plugins: Plugins) -> "Parcel":
         files = {name: plugins.modules[name].__file__ or "" for name in plugins.sources}
         with plugins.importable():
-            content = pickled(thing, plugins.borrowed().values())
+            content = _pickled(thing, plugins.borrowed().values())
         return cls(content, files, {files[name]: source for name, source in plugins.sources.items()})
 
     @contextmanager

@@ -34,31 +34,32 @@ class Plugins:
         self.named: set[str] = set()
         """The modules that references name, installed ones included."""
         self.adopted: dict[str, Any] = {}
-        self._loaded: dict[str, Any] = {}
+        self.loaded: dict[str, Any] = {}
+        """What each reference, adopted or imported, stands for."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "modules": {}, "sources": {}}
 
     def load(self, reference: str) -> Any:
         """What `module:name` refers to. Raise InputError if it cannot be had."""
-        if reference not in self._loaded:
+        if reference not in self.loaded:
             module, _, name = reference.partition(":")
             try:
                 with self.importable(self.folder):
                     invalidate_caches()
-                    self._loaded[reference] = reduce(getattr, name.split("."), import_module(module))
+                    self.loaded[reference] = reduce(getattr, name.split("."), import_module(module))
                 self.named.add(module)
                 for new in self.modules.keys() - self.sources.keys():
                     self.sources[new] = Path(self.modules[new].__file__ or "").read_bytes()
             except (Exception, SystemExit) as error:
                 raise InputError(f"cannot import {reference!r}: {type(error).__name__}: {error}") from error
-        return self._loaded[reference]
+        return self.loaded[reference]
 
     def adopt(self, thing: Any) -> str:
         """A reference for a class, function or estimator that a Python caller gave in place of one."""
         named = thing if hasattr(thing, "__qualname__") else type(thing)
         reference = f"{named.__module__}:{named.__qualname__}"
-        while self._loaded.setdefault(reference, thing) is not thing:
+        while self.loaded.setdefault(reference, thing) is not thing:
             reference += "'"
         self.adopted[reference] = thing
         self.named.add(named.__module__)

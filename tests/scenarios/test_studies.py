@@ -7,10 +7,13 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
+import dask
 import polars as pl
 import pytest
+from distributed import LocalCluster
 from polars.testing import assert_frame_equal
 
 import driftsim
@@ -123,9 +126,39 @@ def test_code_that_the_caller_imported_counts_as_an_input(scenario, tmp_path, mo
     assert "module helper changed" in go()
 
 
-def test_a_dask_cluster_gives_the_same_log_though_it_loses_a_worker(scenario, reference, tmp_path, monkeypatch):
-    from distributed import LocalCluster
+def test_a_scripts_globals_count_as_an_input(tmp_path):
+    (tmp_path / "go.py").write_text(
+        "import driftsim, sys\n"
+        "SETTINGS = {'cut': float(sys.argv[1]), 'tags': {'a', 'b', 'c'}}\n"
+        "class Cut:\n"
+        "    def __init__(self, utility, rng): print('built')\n"
+        "    def act(self, batch): return batch.x[:, 0] > SETTINGS['cut']\n"
+        "    def learn(self, examples): pass\n"
+        "driftsim.run({'agents': [{'kind': Cut}]}, out='out')"
+    )
+    first, again, other = (
+        subprocess.run([sys.executable, "go.py", cut], cwd=tmp_path, capture_output=True, text=True, check=False)
+        for cut in "002"
+    )
+    assert (first.stdout, again.stdout, again.stderr) == ("built\n", "", "")
+    assert "__main__:Cut changed" in other.stderr
 
+
+def local_cluster(workers, folder):
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(n_workers=workers, threads_per_worker=1, local_directory=folder, silence_logs=50, **loopback)
+
+
+def test_a_cluster_of_one_thread_does_the_work_and_tells_of_a_fatal_unit(scenario, tmp_path):
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), local_cluster(1, tmp_path) as cluster:
+        driftsim.run(scenario, scheduler=cluster.scheduler_address)
+        assert str(os.getpid()) not in builds(scenario)
+        (tmp_path / "trace.order").write_text("os._exit(1)")
+        with pytest.raises(BrokenExecutor, match="ended every worker"):
+            driftsim.run(scenario, scheduler=cluster.scheduler_address)
+
+
+def test_a_dask_cluster_gives_the_same_log_though_it_loses_a_worker(scenario, reference, tmp_path, monkeypatch):
     (tmp_path / "trace.order").write_text("os._exit(1)")
     farm_out = runner._farm_out
 
@@ -134,10 +167,7 @@ def test_a_dask_cluster_gives_the_same_log_though_it_loses_a_worker(scenario, re
         return farm_out(*arguments)
 
     monkeypatch.setattr(runner, "_farm_out", without_the_inputs)
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, local_directory=tmp_path, silence_logs=50, **loopback
-    ) as cluster:
+    with local_cluster(2, tmp_path) as cluster:
         driftsim.run(scenario, out=tmp_path / "out", scheduler=cluster.scheduler_address)
     pids = builds(scenario)
     assert len(pids) > 4

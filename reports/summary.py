@@ -43,14 +43,13 @@ def figures(measures: dict[str, Sample]) -> dict[str, float | None]:
 
 def with_swept_values(table: pl.DataFrame, cells: list[CellLog]) -> pl.DataFrame:
     """Put a column for each swept key after `cell`. A key that `table` has too, such as utility, gets "sweep."."""
-    keys = dict.fromkeys(key for cell in cells for key in cell.cell["values"])
+    headings = {key: "sweep." * (key in table.columns) + key for cell in cells for key in cell.cell["values"]}
     swept = pl.DataFrame(
         [
             pl.Series("cell", [cell.number for cell in cells], table["cell"].dtype),
-            *(_column(key, [cell.cell["values"].get(key) for cell in cells]) for key in keys),
+            *(_column(name, [cell.cell["values"].get(key) for cell in cells]) for key, name in headings.items()),
         ]
     )
-    swept = swept.rename({key: f"sweep.{key}" for key in keys if key in table.columns})
     return swept.join(table, on="cell", maintain_order="right")
 
 

@@ -41,8 +41,10 @@ def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[tuple
     cells, misses = [], {key: 0 for key in overrides if key.partition(".")[0] != "sweep"}
     for chosen in combinations:
         cell = {key: copied(value) for key, value in table.items() if key != "sweep"}
-        for option in chosen.values():
-            for key, value in option.changes.items():
+        made = {}
+        for axis, option in chosen.items():
+            made[axis] = option.changes if _is_key(axis) else dict(_merged(option.changes, cell))
+            for key, value in made[axis].items():
                 assign(cell, key, value)
         for key in misses:
             try:
@@ -52,11 +54,24 @@ def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[tuple
                 misses[key] += 1
                 if misses[key] == len(combinations):
                     raise
-        for axis, option in chosen.items():
-            if _is_key(axis) and not holds(cell, axis, option.changes[axis]):
+        for axis, changes in made.items():
+            if changes and len(axes[axis]) > 1 and not any(holds(cell, key, value) for key, value in changes.items()):
                 raise InputError(f"sweep.{axis}: --set or a later axis overwrites its values. Remove one of the two.")
         cells.append(({axis: option.label for axis, option in chosen.items()}, cell))
     return cells
+
+
+def _merged(variant: dict[str, Any], cell: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """A variant's table adds to the cell's, unless it changes the kind, whose old keys would then be in the way."""
+    kind = cell["utility"].get("kind", "threshold") if isinstance(cell.get("utility"), dict) else None
+    for key, value in variant.items():
+        if key not in ("stream", "utility", "agents") or not isinstance(value, dict) or value.get("kind", kind) != kind:
+            yield key, value
+        elif key == "agents":
+            yield from _flatten(value, "agents.")
+        else:
+            # Drifts are a list, so a table in their place is the rest of a dotted key.
+            yield from _flatten(value, f"{key}.", {f"{key}.{inner}" for inner in value if inner != "drift"})
 
 
 def _axes(sweep: Any, overrides: Mapping[str, Any]) -> dict[str, list[Option]]:
@@ -129,14 +144,5 @@ def _variant(axis: str, variant: Any, earlier: dict[str, list[Option]]) -> Optio
             raise InputError(f"{place}.when: {name!r} is not an earlier axis. {suggest(name, earlier)}")
         for label in labels:
             _require(label, earlier[name], f"{place}.when: {name}")
-    changes: dict[str, Any] = {}
-    for key, value in variant.items():
-        # A table adds to the scenario's, unless it changes the kind, whose old keys would then be in the way.
-        merges = key in ("stream", "utility", "agents") and isinstance(value, dict) and "kind" not in value
-        if key == "agents" and merges:
-            changes |= dict(_flatten(value, "agents."))
-        elif merges:
-            changes |= {f"{key}.{inner}": each for inner, each in value.items()}
-        elif key not in ("name", "when"):
-            changes[key] = value
+    changes = {key: value for key, value in variant.items() if key not in ("name", "when")}
     return Option(variant["name"], changes, when)

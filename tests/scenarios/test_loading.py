@@ -108,6 +108,21 @@ def test_a_sweep_crosses_keys_and_variants():
     assert result.decisions.filter(cell=0)["label"].equals(result.decisions.filter(cell=4)["label"])
 
 
+def test_variants_add_up_unless_the_kind_changes():
+    costs = [{"name": "skew", "utility": {"fn": -10}, "stream": {"drift": {"0": {"magnitude": 3}}}}]
+    table = {"stream": {"drift": [{"start": 1}]}, "agents": [{"kind": "constant"}]}
+
+    def cell(costs, utility):
+        sweep = {"costs": costs, "cell": [{"name": "one", "utility": utility}]}
+        return driftsim.run(table | {"sweep": sweep}).log.manifest["cells"][0]["scenario"]
+
+    found = cell(costs, {"kind": "threshold", "threshold": 2})
+    assert (found["utility"]["fn"], found["utility"]["threshold"]) == (-10, 2)
+    assert (found["stream"]["drift"][0]["start"], found["stream"]["drift"][0]["magnitude"]) == (1, 3)
+    with pytest.raises(InputError, match=r"sweep\.costs: .* a later axis overwrites"):
+        cell([{"name": "even"}, {"name": "skew", "utility": {"fn": -10}}], {"kind": "newsvendor", "actions": [0, 1]})
+
+
 def test_overrides_win_over_the_sweep_and_can_pick_variants():
     sweep = {"seed": [1, 2], "size": [{"name": "s", "replications": 5}, {"name": "l", "replications": 9}]}
     study = plan({"seed": 4, "replications": 2, "sweep.size": "l", "agents.*.time_per_batch": 1}, sweep=sweep)

@@ -75,6 +75,8 @@ def _assumptions(analysis: Analysis, assumes: str) -> tuple[str, str]:
     if assumes == "batch":
         if not stream["calibration"]:
             return "not met", "batches bring no calibration examples"
+        if kinds & {"covariate", "label"} and analysis.cell.measure != "expected_regret":
+            return "not met", "the drift repeats recorded rows"
     elif kinds - ({"covariate"} if assumes == "covariate" else set()):
         return "not met", "more than the features drift" if assumes == "covariate" else "the stream drifts"
     elif stream.get("revealed_by") is not None:

@@ -136,6 +136,8 @@ class Outline:
     complete_labels: bool = True
     """Whether every label arrives in the end."""
     known_truth: bool = False
+    exchangeable_batches: bool = True
+    """False where a batch's rows are redrawn, so that some repeat."""
 
     @property
     def examples(self) -> int:

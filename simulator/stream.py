@@ -19,6 +19,7 @@ from driftsim.simulator.arrivals import (
 )
 from driftsim.simulator.distributions import Categorical
 from driftsim.simulator.drift.generator import Generator
+from driftsim.simulator.drift.injection import redraws
 from driftsim.simulator.drift.schedule import Scheduled, schedule
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.plugins import Plugins
@@ -194,4 +195,5 @@ class Stream:
             experts=settings.experts,
             complete_labels=not settings.label_loss and settings.revealed_by is None,
             known_truth=self.sample.truth is not None,
+            exchangeable_batches=self._recording is None or not any(map(redraws, self.drifts)),
         )

@@ -27,6 +27,11 @@ def check_stream(method: str, outline: Outline) -> None:
             f"the method {method!r} promises coverage under drift only if each batch brings its own calibration "
             'examples. Set stream.calibration, such as 200, or use method = "split", which assumes no drift.'
         )
+    if entry.anytime_valid and not outline.exchangeable_batches:
+        raise InputError(
+            f"the method {method!r} needs exchangeable batches, but covariate or label drift in recorded examples "
+            'repeats rows. Use a drift of kind = "concept" or "noise", or a synthetic source such as blobs.'
+        )
     if entry.promise == "joint" and outline.largest_batch != 1:
         raise InputError(
             f"the method {method!r} covers one decision a batch, since e-values that share calibration examples "

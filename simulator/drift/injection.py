@@ -14,6 +14,11 @@ from driftsim.simulator.table import Table
 LEAST_BATCH = 4
 
 
+def redraws(item: Scheduled) -> bool:
+    """Whether a drift is injected by drawing each batch's rows again, with replacement."""
+    return item.drift.kind in ("covariate", "label")
+
+
 def inject(table: Table, batch: Ints, scored: Bools, drifts: Sequence[Scheduled]) -> Table:
     """The table under the drifts, given each row's batch and role. Rows before a drift's start are untouched."""
     original, peers = table, 2 * batch + scored
@@ -21,7 +26,7 @@ def inject(table: Table, batch: Ints, scored: Bools, drifts: Sequence[Scheduled]
         kind, strength = item.drift.kind, item.strength(batch)
         if kind == "noise" and item.drift.magnitude < 0:
             raise InputError("stream.drift: noise can be added to recorded examples, but not taken away.")
-        if kind in ("covariate", "label") and scored.sum() < LEAST_BATCH * len(np.unique(batch[scored])):
+        if redraws(item) and scored.sum() < LEAST_BATCH * len(np.unique(batch[scored])):
             raise InputError(f"stream.drift: {kind} drift in recorded examples needs batches of {LEAST_BATCH} or more.")
         if not strength.any():
             continue

@@ -1,6 +1,7 @@
 """The built-in scenarios show what their descriptions say."""
 
 import polars as pl
+import pytest
 
 import driftsim
 
@@ -38,3 +39,13 @@ def test_more_experts_steady_the_sets():
     sizes = decisions("e-experts", 3).group_by("cell", "replication", "batch").agg(pl.col("set_size").mean())
     spread = by(sizes.group_by("cell", "replication").agg(pl.col("set_size").std()), "cell", pl.col("set_size").mean())
     assert spread[1] < 0.75 * spread[0]
+
+
+@pytest.mark.parametrize("kind", ["covariate", "label"])
+def test_drift_that_repeats_recorded_rows_voids_the_promise(kind):
+    stream = {"source": "digits", "calibration": 50, "batches": 4, "drift": [{"kind": kind, "start": 1}]}
+    scenario = {"stream": stream, "utility": {"kind": "classify"}}
+    with pytest.raises(driftsim.InputError, match="repeats rows"):
+        driftsim.run(scenario | {"agents": [{"kind": "e-predictor"}]})
+    split = driftsim.run(scenario | {"agents": [{"kind": "e-predictor", "method": "split"}]})
+    assert set(split.views.promises()["assumptions"]) == {"not met"}

@@ -32,16 +32,18 @@ def pit(analysis: Analysis) -> Figure | None:
 
 
 def sets(analysis: Analysis) -> pl.DataFrame:
-    """A row per agent that issues sets: their number, coverage, mean size if bounded, and unbounded share."""
+    """A row per agent that issues sets: their number, coverage, mean size if bounded, and unbounded share.
+
+    A set of every class counts towards both the size and that share.
+    """
     totals = {name: values.sum(axis=(1, 2)) for name, values in analysis.digest.sums.items()}
     table = pl.DataFrame({"agent": pl.Series(analysis.cell.finishers, dtype=pl.String), **totals})
-    bounded, unbounded = pl.col("bounded"), pl.col("unbounded")
     figures = table.filter(pl.col("sets") > 0).select(
         "agent",
         pl.col("sets").cast(pl.Int64),
         coverage=1 - pl.col("misses") / pl.col("sets"),
-        size=pl.col("size") / bounded,
-        unbounded=unbounded / (bounded + unbounded),
+        size=pl.col("size") / pl.col("bounded"),
+        unbounded=pl.col("unbounded") / pl.col("sized"),
     )
     return figures.fill_nan(None)
 
@@ -76,10 +78,11 @@ def unbounded_sets(analysis: Analysis) -> Figure | None:
     sums = analysis.digest.sums
     if not sums["unbounded"].any():
         return None
-    share, _ = rolling(analysis, sums["unbounded"], sums["unbounded"] + sums["bounded"])
-    guide = "An unbounded set counts towards coverage, but says little about the label."
+    share, _ = rolling(analysis, sums["unbounded"], sums["sized"])
+    guide = "Such a set counts towards coverage, but says little about the label."
     rows = analysis.curves(analysis.axis.edges[1:], share)
-    return along(analysis, "Unbounded sets", guide, "Share of sets", rows, share=True)
+    title = "Sets of every class" if analysis.cell.cell["classes"] else "Unbounded sets"
+    return along(analysis, title, guide, "Share of sets", rows, share=True)
 
 
 def levels(analysis: Analysis) -> Figure | None:

@@ -26,7 +26,8 @@ _SUMS = {
     "sets": _miss.is_not_null(),
     "misses": _miss,
     "bounded": _size.is_finite(),
-    "unbounded": _size.is_infinite(),
+    "sized": _size.is_not_null(),
+    "unbounded": _size >= pl.col("possible_labels"),
     "size": pl.when(_size.is_finite()).then(_size),
     "misses_over_level": pl.when(_miss).then(1 / pl.col("level")),
     "certificates": _certificate.is_not_null(),
@@ -94,10 +95,13 @@ def digest(cell: CellLog, axis: Axis, outcome: pl.Expr) -> Digest:
     group = pl.lit(numbers).search_sorted(pl.col("replication")) % groups
     position = pl.col("batch") if axis.unit == "batch" else pl.col("example") - axis.origin
     place = (cell.place * groups + group) * axis.bins + axis.bin(position)
+    possible = len(cell.cell["classes"] or ()) or np.inf
     kept: list[pl.DataFrame] = []
     for files in cell.decisions():
         piece = files.drop("cell", "time", "expected_utility", "lower", "upper", "missed").collect()
-        values = piece.lazy().select(**_SUMS).cast(pl.Float64).fill_null(0).collect()
+        values = (
+            piece.lazy().with_columns(possible_labels=possible).select(**_SUMS).cast(pl.Float64).fill_null(0).collect()
+        )
         places = piece.select(place).to_series().to_numpy()
         for name, total in sums.items():
             total += np.bincount(places, values[name].to_numpy(), total.size).reshape(shape)

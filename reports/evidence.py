@@ -28,6 +28,19 @@ class Sample:
             return Sample(self.sums - other.sums, self.counts)
         return replace(self, sums=self.sums - other.sums, slice_sums=self.slice_sums - other.slice_sums)
 
+    def per_decision(self) -> "Sample":
+        """With the same mean, and a weight of 1 for each part, so that it pairs with a longer or shorter stream."""
+        scaled = Sample(self.sums / self.counts.mean(), np.ones(len(self.sums)))
+        if self.slice_sums is None or self.slice_counts is None:
+            return scaled
+        slices = self.slice_sums / self.slice_counts.mean()
+        return replace(scaled, slice_sums=slices, slice_counts=np.ones(len(slices)))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """How many replications and slices it has. Only samples of one shape can be paired."""
+        return len(self.sums), 0 if self.slice_sums is None else len(self.slice_sums)
+
     def estimate(self) -> Estimate:
         across = across_replications(self.sums, self.counts)
         if self.slice_sums is None or self.slice_counts is None:

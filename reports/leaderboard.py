@@ -30,8 +30,9 @@ def leaderboard(analysis: Analysis) -> pl.DataFrame:
             if math.isfinite(gap.margin):
                 row |= {"gap_low": gap.estimate.mean - gap.margin, "gap_high": gap.estimate.mean + gap.margin}
         elif name == verdict.leader:
-            close = any(gap.standing == "too close" for gap in verdict.gaps.values())
-            row["standing"] = "best" if verdict.settled else "leads" if close else "tied"
+            rivals = {gap.standing for gap in verdict.gaps.values()}
+            tied = "tied" in rivals and "too close" not in rivals
+            row["standing"] = "best" if verdict.settled else "tied" if tied else "leads"
         else:
             row["standing"] = "failed" if name in cell.failures else "yardstick"
         rows.append(row)

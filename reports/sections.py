@@ -36,18 +36,21 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
         ],
         "Decisions and risk": [risk.actions(analysis), risk.batch_risk(analysis), risk.worst_table(analysis)],
         "Calibration": [
+            _set_table(analysis),
             calibration.pit(analysis),
             calibration.coverage(analysis),
             calibration.set_size(analysis),
             calibration.unbounded_sets(analysis),
             calibration.levels(analysis),
             calibration.log_martingales(analysis),
-            _set_table(analysis),
             calibration.forecasts(analysis),
         ],
         "Promises": [promises.promise_table(analysis)],
         "Cost": [leaderboard.cost_table(analysis)],
     }
+    if (gaps := analysis.verdict.gaps) and all(gap.standing == "tied" for gap in gaps.values()):
+        # Agents that decide alike can differ only in their sets.
+        wanted = {"Calibration": [], "Promises": []} | wanted
     found = {heading: [block for block in blocks if block] for heading, blocks in wanted.items()}
     return {heading: blocks for heading, blocks in found.items() if blocks}
 
@@ -57,6 +60,7 @@ def _set_table(analysis: Analysis) -> Table | None:
         [agent, percent(coverage), number(size), percent(unbounded)]
         for agent, _, coverage, size, unbounded in calibration.sets(analysis).rows()
     ]
-    headings = ["Agent", "Coverage", "Mean size", "Unbounded"]
-    guide = "Over the whole run. The mean size leaves out unbounded sets."
+    classes = analysis.cell.cell["classes"]
+    headings = ["Agent", "Coverage", "Mean size", "Every class" if classes else "Unbounded"]
+    guide = "Over the whole run." + " The mean size leaves out unbounded sets." * (not classes)
     return Table("Prediction sets", guide, headings, rows, numeric=range(1, 4)) if rows else None

@@ -9,6 +9,7 @@ from driftsim.reports.blocks import Figure, Table
 from driftsim.reports.cells import value_text
 from driftsim.reports.drawings import SweepCurves, WinnerMap
 from driftsim.reports.summary import figures, with_swept_values
+from driftsim.reports.verdict import compare
 from driftsim.reports.wording import count, measure_name, names, number
 
 
@@ -135,9 +136,12 @@ def tally_table(cells: Sequence[Analysis]) -> Table:
 
 
 def headline(cells: Sequence[Analysis]) -> str:
-    """The sweep in a sentence, and in another if constant actions beat the agents."""
+    """The sweep in a sentence, and in others if constant actions beat the agents or an agent failed."""
     outdone = sum(each.verdict.outdone for each in cells)
-    caveat = f" In {count(outdone, 'cell')}, a constant action did better than every agent." * bool(outdone)
+    caveat = f" In {count(outdone, 'cell')}, no agent did better than a constant action." * bool(outdone)
+    if failed := [each.cell.failures for each in cells if each.cell.failures]:
+        agents = list(dict.fromkeys(name for failures in failed for name in failures))
+        caveat += f" {names(agents)} failed in {count(len(failed), 'cell')}."
     if not any(each.verdict.gaps for each in cells):
         return _best_cell(cells) + _unequal(cells) + caveat
     if len(line_ups := _line_ups(cells)) > 1:
@@ -148,15 +152,25 @@ def headline(cells: Sequence[Analysis]) -> str:
 def _best_cell(cells: Sequence[Analysis]) -> str:
     """Where agents have no rivals, the cells are what is compared."""
     measure = _shared_measure(cells)
-    losses = [
-        (each.samples[leader][measure].estimate().mean, each.cell.label)
+    losses = {
+        each.cell.label: each.samples[leader][measure].per_decision()
         for each in cells
         if (leader := each.verdict.leader) is not None
-    ]
+    }
     if not losses:
         return "There is no agent to recommend."
-    loss, label = min(losses)
-    return f"The least {measure_name(measure)}, {number(loss)} per decision, came with {label}."
+    best = min(losses, key=lambda label: losses[label].estimate().mean)
+    loss, name = f"{number(losses[best].estimate().mean)} per decision", measure_name(measure)
+    least = f"The least {name}, {loss}, came with {best}"
+    if len({sample.shape for sample in losses.values()}) > 1:
+        return f"{least}. The cells cannot be paired, so that could be chance."
+    # Cells share their random numbers, so they pair as agents do.
+    gaps = compare(losses)[1]
+    if gaps and all(gap.standing == "tied" for gap in gaps.values()):
+        return f"The cells tie: each has {loss} in {name}."
+    level = [label for label, gap in gaps.items() if gap.standing != "behind"]
+    others = level[0] if len(level) == 1 else count(len(level), "other cell")
+    return f"{least}, but {others} may be as good." if level else f"{least}."
 
 
 def _wins(cells: Sequence[Analysis]) -> str:

@@ -51,8 +51,9 @@ class Verdict:
 
     @property
     def settled(self) -> bool:
-        """Whether the leader beats every rival by more than chance."""
-        return self.leader is not None and all(gap.standing == "behind" for gap in self.gaps.values())
+        """Whether the leader beats every rival by more than chance, and no constant action did better."""
+        ahead = all(gap.standing == "behind" for gap in self.gaps.values())
+        return self.leader is not None and ahead and not self.outdone
 
 
 def verdicts(log: Log) -> list[Verdict]:
@@ -116,15 +117,31 @@ def judge(cell: CellLog, found: Mapping[str, Mapping[str, Sample]]) -> Verdict:
     headline, *details = _outcome(cell, leader, loss, gaps)
     outdone = False
     if constant := best_constant(cell):
-        action, least = constant[0], constant[1][cell.measure].estimate().mean
+        action, yardstick = names([constant[0]]), constant[1][cell.measure]
+        least = yardstick.estimate().mean
         if outdone := loss > 0 and least < loss * (1 - _ROUNDING):
-            headline = f"Always choosing {names([action])} did better than every agent."
+            clear = _clearly_outdone(cell, contenders[leader], yardstick)
+            headline = (
+                f"Always choosing {action} did better than every agent."
+                if clear
+                else f"No agent did better than always choosing {action}."
+            )
             details = [
                 f"Its {measure_name(cell.measure)} is {number(max(least, 0))} per decision, "
-                f"against {number(loss)} for the leading agent, {names([leader])}."
+                f"against {number(loss)} for the leading agent, {names([leader])}.",
+                *([] if clear else ["That gap could be chance."]),
             ]
     detail = " ".join(details + failed)
     return Verdict(cell.number, headline, detail, cell.measure, ranking, leader, gaps, outdone)
+
+
+def _clearly_outdone(cell: CellLog, leader: Sample, constant: Sample) -> bool:
+    """The data pick the action, so each counts as a comparison."""
+    alpha = ALPHA / len(cell.cell["actions"])
+    if cell.paired:
+        return _gap(leader, constant, alpha).standing == "behind"
+    # A constant action logs no decisions to pair with along one stream, so the leader's own interval must do.
+    return leader.estimate().mean - leader.estimate().margin(alpha) > constant.estimate().mean
 
 
 def _outcome(cell: CellLog, leader: str, loss: float, gaps: Mapping[str, Gap]) -> list[str]:
@@ -141,7 +158,7 @@ def _outcome(cell: CellLog, leader: str, loss: float, gaps: Mapping[str, Gap]) -
         return [
             f"Too close to call: {first} leads, but {names([*tied, *close], 2)} may be as good.",
             f"{lead}{_interval(gap)}.",
-            _remedy(cell, gap.growth),
+            _remedy(cell, max(gaps[name].growth for name in close)),
             *([f"{names(behind)} {'is' if len(behind) == 1 else 'are'} clearly behind."] if behind else []),
         ]
     if not behind:

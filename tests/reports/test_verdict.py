@@ -136,5 +136,14 @@ def test_a_failed_agent_comes_last_whatever_its_sums(make_log, noise):
 
 @pytest.mark.parametrize(("regret", "said"), [(0.5, True), (1.0, False)])
 def test_a_constant_action_that_beats_every_agent_is_the_headline(make_log, regret, said):
-    (found,) = verdicts(make_log({"a": {"regret": np.ones((2, 9))}}, constants={"no": 7.0, "yes": regret}))
+    (found,) = verdicts(make_log({"a": {"regret": np.ones((9, 9))}}, constants={"no": 7.0, "yes": regret}))
     assert found.sentence.startswith("Always choosing “yes” did better") == said
+
+
+@pytest.mark.parametrize("independent", [True, False])
+def test_a_constant_that_leads_within_chance_is_said_to(make_log, noise, independent):
+    log = make_log({"a": {"regret": noise[0]}}, constants={"yes": noise[0].mean() - 0.01}, independent=independent)
+    (found,) = verdicts(log)
+    assert found.headline == "No agent did better than always choosing “yes”."
+    assert "could be chance" in found.detail
+    assert not found.settled

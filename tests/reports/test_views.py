@@ -5,7 +5,9 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import driftsim
-from driftsim.reports import cells
+from driftsim.reports import cells, sweep
+from driftsim.reports.analysis import Analysis
+from driftsim.reports.palette import Palette
 from driftsim.reports.views import Views
 from driftsim.simulator.errors import InputError
 
@@ -105,9 +107,33 @@ def test_sweep_curves_show_the_summarys_figures_in_numeric_order(grid):
     assert grid.views.winners()["agent"].to_list() == ["a.b"] * 6
 
 
-def test_a_sweep_of_one_agent_names_its_best_cell(run_sweep, tmp_path):
-    result = run_sweep({"stream.warmup": [5, 500]}, agents=[{"kind": "bdt"}])
-    assert "came with stream.warmup = 500." in result.report(tmp_path / "report.html").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("axes", "said"),
+    [
+        ({"stream.warmup": [3, 500]}, "came with stream.warmup = 500."),
+        ({"stream.warmup": [499, 500]}, "may be as good."),
+        ({"agents.bdt.level": [0.1, 0.2]}, "The cells tie"),
+        ({"replications": [3, 4]}, "cannot be paired"),
+    ],
+)
+def test_a_sweep_of_one_agent_compares_its_cells(run_sweep, axes, said):
+    assert said in headline(run_sweep(axes, agents=[{"kind": "bdt"}], replications=12))
+
+
+def headline(result):
+    palette = Palette.of_run(result.log.manifest)
+    return sweep.headline([Analysis(cell, palette) for cell in cells.cell_logs(result.log)])
+
+
+def test_an_agent_that_a_constant_beats_wins_no_cell(run_sweep):
+    agents = [{"name": f"stock {action}", "kind": "constant", "params": {"action": action}} for action in (1, 2)]
+    result = run_sweep({"seed": [1, 2]}, agents=agents, utility={"kind": "newsvendor", "actions": [0, 5, 9]})
+    assert headline(result).startswith("No agent is a clear winner in any of the 2 cells. In 2 cells, no agent did")
+
+
+def test_a_set_of_every_class_counts_as_unbounded(make_log):
+    log = make_log({"a": {"covered": True, "set_size": np.array([[1.0, 2, 3, 3]])}}, classes=["u", "v", "w"])
+    assert Views(log).sets().select("size", "unbounded").row(0) == (2.25, 0.5)
 
 
 def test_what_does_not_apply_is_refused_with_the_reason(grid):

@@ -21,13 +21,21 @@ def blobs(settings: StreamSettings, rng: np.random.Generator) -> Synthetic:
     centres *= SEPARATION / np.sqrt(2 * centres.var(axis=0, ddof=1).sum())
     cuts = ndtri(np.arange(1, settings.classes) / settings.classes)
 
+    slopes, levels = centres / width**2, (centres**2).sum(axis=1, keepdims=True) / (2 * width**2)
+
+    def features(latent: Floats) -> Floats:
+        x: Floats = centres.take(cuts.searchsorted(latent[:, -1]), axis=0)
+        x += width * latent[:, :-1]
+        return x
+
     def logits(x: Floats) -> Floats:
-        return np.asarray((np.einsum("ij,kj->ik", x, centres) - (centres**2).sum(axis=1) / 2) / width**2)
+        # Loops over a short last axis are slow, so the examples go last.
+        return np.asarray(np.einsum("kj,ji->ki", slopes, x.T.copy()) - levels).T
 
     return Synthetic(
         centre=np.zeros(centres.shape[1]),
         spread=np.full(centres.shape[1], np.sqrt(centres.var() + width**2)),
-        features=lambda latent: centres[cuts.searchsorted(latent[:, -1])] + width * latent[:, :-1],
+        features=features,
         signal=logits,
         classes=settings.classes,
         hidden=1,

@@ -43,9 +43,9 @@ def holds_dates(cells: pl.Series) -> bool:
     if cells.dtype != pl.String:
         return cells.dtype == pl.Datetime
     sample = (cells.drop_nulls() if cells.has_nulls() else cells).head(200)
-    # A number with one mark at most is no date, and this test is far cheaper.
-    if re.fullmatch(r"(?:-?\d++[.,]?\d*+\n)*", "\n".join([*sample.to_list(), ""])):
-        return False
+    # Numbers with one mark at most are no dates, unless all are months such as 02.2019. This test is far cheaper.
+    if re.fullmatch(r"(?:-?\d++[.,]?\d*+\n)*", lines := "\n".join([*sample.to_list(), ""])):
+        return bool(re.fullmatch(r"(?:(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d\n)+", lines))
     return 2 * sample.str.contains(f"(?i)^{DATE}").sum() > len(sample)
 
 

@@ -30,8 +30,9 @@ def find_leaks(columns: dict[str, pl.Series], y: Floats, *, classes: bool) -> tu
         for name, values in columns.items()
     }
     leaks = {name for name, x in sample.items() if _restates(x, y, text=name in texts, classes=classes)}
-    # Text of two values, such as True and False, is as good as 0 and 1.
-    numeric = {name: x for name, x in sample.items() if name not in texts or not (x > 2).any()}
+    # Text of two values, such as True and False, is as good as 0 and 1. It comes last, lest it crowd numbers out.
+    numeric = {name: x for name, x in sample.items() if name not in texts}
+    numeric |= {name: x for name, x in sample.items() if name in texts and not (x > 2).any()}
     while True:
         rest = {name: x for name, x in numeric.items() if name not in leaks}
         terms, exact = _terms(rest, y)
@@ -83,8 +84,21 @@ def _restates(x: Floats, y: Floats, *, text: bool, classes: bool) -> bool:
         return not text
     if labels < LEVELS or not ((high[:-1] <= low[1:]).all() or (low[:-1] >= high[1:]).all()):
         return False
-    # Any two trends are monotone in each other, and a coarse column can only bracket the target.
-    return len(np.unique(x)) >= 0.9 * min(labels, LEVELS) and bool(np.diff(y).min() < 0 < np.diff(y).max())
+    # Any two trends are monotone in each other.
+    if not np.diff(x).min() < 0 < np.diff(x).max():
+        return False
+    steps = len(np.unique(x))
+    return steps >= 0.9 * labels or (steps >= LEVELS and _cuts(low, y[order][starts]))
+
+
+def _cuts(x: Floats, labels: Floats) -> bool:
+    """Whether a coarse column cuts the sorted labels at arbitrary places, as rounding does.
+
+    A feature that causes the label has its steps where the labels leave wide gaps.
+    """
+    gaps, step = np.diff(labels), np.diff(x) != 0
+    ratios = (gaps[1:] / gaps[:-1])[step[1:] & ~step[:-1]]
+    return len(ratios) > 0 and bool(np.median(ratios) < 3)
 
 
 def _determining(columns: dict[str, Floats], y: Floats) -> list[str]:

@@ -119,7 +119,7 @@ def test_a_row_needs_a_time(load):
 
 
 @pytest.mark.parametrize(
-    "cell", ["04/2001", "4-2001", "2001Q2", "2001-q2", "Q2 2001", "2001M04", "01Apr2001", "1APR01"]
+    "cell", ["04/2001", "04.2001", "4-2001", "2001Q2", "2001-q2", "Q2 2001", "2001M04", "01Apr2001", "1APR01"]
 )
 def test_months_and_quarters_are_dates(load, cell):
     assert load(column(cell, cell)).features == ("constant",)

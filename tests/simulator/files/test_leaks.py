@@ -136,3 +136,19 @@ def test_sparse_columns_hide_no_sum(load, seed):
     p, q = draw.integers(1, 50, (2, 3000)) * (draw.random(3000) < 0.05)
     u, v = np.where(draw.random((2, 3000)) < 0.1, draw.normal(size=(2, 3000)), np.nan)
     assert load(pl.DataFrame({"p": p, "q": q, "u": u, "v": v, "y": p + q})).features == ("u", "v")
+
+
+@pytest.mark.parametrize("noise", [1, 30])
+def test_a_coarse_cause_and_a_trend_are_kept(load, noise):
+    draw = np.random.default_rng(3)
+    size, year = draw.integers(30, size=900), np.arange(900) // 30
+    price = (100 * size**1.5 + draw.uniform(-noise, noise, 900)).round(2)
+    assert "size" in load(pl.DataFrame({"c": draw.random(900), "size": size, "y": price})).features
+    total = np.exp(year / 9 + draw.random(900) / 9)
+    assert "year" in load(pl.DataFrame({"c": draw.random(900), "year": year, "y": total})).features
+
+
+def test_many_yes_or_no_columns_hide_no_sum(load):
+    answers = np.random.default_rng(4).choice(["yes", "no"], (40, 60))
+    table = load(pl.DataFrame(answers).with_columns(p=A[:40], q=B[:40], y=Y[:40]))
+    assert "Left out 'p', 'q'," in " ".join(table.notes)

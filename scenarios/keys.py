@@ -30,18 +30,6 @@ def assign(table: dict[str, Any], key: str, value: Any) -> None:
         node[place] = copied(value)
 
 
-def holds(table: dict[str, Any], key: str, value: Any) -> bool:
-    """Whether a key has this value, or for a table, at least its entries."""
-
-    def within(part: Any, whole: Any) -> bool:
-        if isinstance(part, dict) and isinstance(whole, dict):
-            return all(within(each, whole.get(inner)) for inner, each in part.items())
-        return isinstance(part, list) or part is whole or bool(part == whole)
-
-    places = _places(copied(table), dotted(key), key)
-    return all(within(value, node.get(place) if isinstance(node, dict) else node[place]) for node, place in places)
-
-
 def dotted(key: str) -> str:
     """`drift[0].end` as `drift.0.end`."""
     return re.sub(r"\[(\d+)\](?=\.|$)", r".\1", key)

@@ -2,13 +2,17 @@
 
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
+from pprint import saferepr
 from typing import Any
 
-from driftsim.scenarios.keys import NoSuchItem, assign, copied, dotted, holds, show
+from driftsim.scenarios.keys import NoSuchItem, assign, copied, dotted, show
 from driftsim.simulator.errors import InputError, suggest
 
 MAX_CELLS = 10_000
 _SCENARIO_KEYS = ("seed", "replications", "stream", "utility", "agents")
+
+Cell = tuple[dict[str, Any], dict[str, Any]]
+"""Its swept values and its scenario."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +25,8 @@ class Option:
     """The labels that earlier axes must have for it to apply."""
 
 
-def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each cell's swept values and its scenario. Overrides win over the sweep; the last axis moves fastest."""
+def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Cell]:
+    """Overrides win over the sweep; the last axis moves fastest."""
     combinations: list[dict[str, Option]] = [{}]
     axes = _axes(table.get("sweep", {}), overrides)
     for axis, options in axes.items():
@@ -41,10 +45,8 @@ def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[tuple
     cells, misses = [], {key: 0 for key in overrides if key.partition(".")[0] != "sweep"}
     for chosen in combinations:
         cell = {key: copied(value) for key, value in table.items() if key != "sweep"}
-        made = {}
         for axis, option in chosen.items():
-            made[axis] = option.changes if _is_key(axis) else dict(_merged(option.changes, cell))
-            for key, value in made[axis].items():
+            for key, value in (option.changes if _is_key(axis) else dict(_merged(option.changes, cell))).items():
                 assign(cell, key, value)
         for key in misses:
             try:
@@ -54,11 +56,21 @@ def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[tuple
                 misses[key] += 1
                 if misses[key] == len(combinations):
                     raise
-        for axis, changes in made.items():
-            if changes and len(axes[axis]) > 1 and not any(holds(cell, key, value) for key, value in changes.items()):
-                raise InputError(f"sweep.{axis}: --set or a later axis overwrites its values. Remove one of the two.")
         cells.append(({axis: option.label for axis, option in chosen.items()}, cell))
+    _require_distinct(cells)
     return cells
+
+
+def _require_distinct(cells: list[Cell]) -> None:
+    """Two labels on one scenario would seem to show that an axis has no effect."""
+    seen: dict[str, dict[str, Any]] = {}
+    for labels, cell in cells:
+        if (twin := seen.setdefault(saferepr(cell), labels)) is not labels:
+            axis = next(axis for axis in labels if repr(labels[axis]) != repr(twin[axis]))
+            raise InputError(
+                f"sweep.{axis}: {twin[axis]!r} and {labels[axis]!r} give the same scenario, "
+                "as when --set or a later axis overwrites its values. Remove one of the two."
+            )
 
 
 def _merged(variant: dict[str, Any], cell: dict[str, Any]) -> Iterator[tuple[str, Any]]:

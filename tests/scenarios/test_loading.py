@@ -123,6 +123,16 @@ def test_variants_add_up_unless_the_kind_changes():
         cell([{"name": "even"}, {"name": "skew", "utility": {"fn": -10}}], {"kind": "newsvendor", "actions": [0, 1]})
 
 
+def test_a_later_axis_may_refine_a_variant_but_not_erase_the_difference():
+    def sweep(later):
+        pace = [{"name": name, "stream": {"batches": 4, "label_delay": delay}} for name, delay in (("a", 0), ("b", 2))]
+        return {"pace": pace, "later": [{"name": "one", "stream": later}]}
+
+    assert len(plan({}, sweep=sweep({"batches": 5})).cells) == 2
+    with pytest.raises(InputError, match=r"sweep\.pace: 'a' and 'b' give the same scenario"):
+        plan({}, sweep=sweep({"label_delay": 1}))
+
+
 def test_overrides_win_over_the_sweep_and_can_pick_variants():
     sweep = {"seed": [1, 2], "size": [{"name": "s", "replications": 5}, {"name": "l", "replications": 9}]}
     study = plan({"seed": 4, "replications": 2, "sweep.size": "l", "agents.*.time_per_batch": 1}, sweep=sweep)

@@ -67,6 +67,13 @@ def test_rows_of_one_time_are_decided_together(drafted, weeks, per_batch):
     assert frame.filter("scored").group_by("batch").agg(pl.n_unique("week"))["week"].max() == per_batch
 
 
+def test_a_warm_up_ends_with_its_period():
+    rows = pl.DataFrame({"week": np.arange(300) // 30, "x": np.arange(300) % 11, "y": np.arange(300) % 7})
+    for warmup, expected in (0, 0), (90, 90), (100, 120):
+        stream = driftsim.stream(rows, target="y", time="week", batch_size={"periods": 1}, warmup=warmup)
+        assert (~stream.frame()["scored"]).sum() == expected
+
+
 def test_too_few_times_are_split_openly(drafted):
     scenario, assumed = drafted(np.arange(100) % 7, time="year", year=np.arange(100) // 50)
     assert scenario["stream"]["batch_size"] == 1

@@ -11,10 +11,11 @@ from importlib.abc import SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from io import BytesIO
-from types import ModuleType
-from typing import Any
+from types import FunctionType, ModuleType
+from typing import Any, TypeVar
 
 import cloudpickle
+import numpy as np
 
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.plugins import Plugins
@@ -33,16 +34,31 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Describer(_Pickler):
-    """Leaves out what differs from process to process: the order of sets, and the random ids of classes."""
+    """Leaves out what differs from process to process: the order of sets, random ids, and NumPy's global generator.
+
+    A part that cannot be pickled, such as a lock or an open file, counts by its type alone.
+    """
+
+    def dump(self, thing: Any) -> None:
+        self._whole = thing
+        super().dump(thing)
 
     def persistent_id(self, thing: Any) -> str | None:
+        if isinstance(thing, TypeVar) or thing is np.random.mtrand._rand:
+            return "anonymous"
         return repr(sorted(map(repr, thing))) if isinstance(thing, set | frozenset) else None
 
     def reducer_override(self, thing: Any) -> Any:
         reduced = super().reducer_override(thing)
         if isinstance(thing, type) and reduced is not NotImplemented:
             return reduced[0], reduced[1][:-2], *reduced[2:]
-        return reduced
+        if reduced is not NotImplemented or isinstance(thing, type | FunctionType) or thing is self._whole:
+            return reduced
+        try:
+            reducer = self.dispatch_table.get(type(thing))
+            return reducer(thing) if reducer else thing.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        except Exception:
+            return str, (type(thing).__qualname__,)
 
 
 def fingerprint(thing: Any, by_value: Iterable[ModuleType]) -> str:

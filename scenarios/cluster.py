@@ -4,7 +4,7 @@ joblib's own waits for ever on a task that Dask gives up on, and runs the work l
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -37,6 +37,8 @@ class Cluster(ParallelBackendBase):  # type: ignore[misc]
             return out.result()
         except KilledWorker:
             raise BrokenExecutor("a unit ended every worker that tried it, as running out of memory would.") from None
+        except CancelledError:
+            raise BrokenExecutor("the Dask scheduler was lost, or cancelled the work.") from None
         except ImportError as error:
             raise InputError(f"a worker lacks something that the run needs: {error}") from None
 

@@ -19,6 +19,7 @@ from polars.testing import assert_frame_equal
 import driftsim
 from driftsim import InputError
 from driftsim.scenarios import runner
+from driftsim.scenarios.cluster import Cluster
 
 AGENT = """
 import functools, os, pickle, time
@@ -128,9 +129,10 @@ def test_code_that_the_caller_imported_counts_as_an_input(scenario, tmp_path, mo
 
 def test_a_scripts_globals_count_as_an_input(tmp_path):
     (tmp_path / "go.py").write_text(
-        "import driftsim, sys\n"
+        "import driftsim, numpy, scipy.stats, sys, threading, typing\n"
         "SETTINGS = {'cut': float(sys.argv[1]), 'tags': {'a', 'b', 'c'}}\n"
-        "class Cut:\n"
+        "SETTINGS['tools'] = scipy.stats.norm, numpy.random.normal, threading.Lock(), open('trace', 'a')\n"
+        "class Cut(typing.Generic[typing.TypeVar('T')]):\n"
         "    def __init__(self, utility, rng): print('built')\n"
         "    def act(self, batch): return batch.x[:, 0] > SETTINGS['cut']\n"
         "    def learn(self, examples): pass\n"
@@ -156,6 +158,19 @@ def test_a_cluster_of_one_thread_does_the_work_and_tells_of_a_fatal_unit(scenari
         (tmp_path / "trace.order").write_text("os._exit(1)")
         with pytest.raises(BrokenExecutor, match="ended every worker"):
             driftsim.run(scenario, scheduler=cluster.scheduler_address)
+
+
+def test_losing_the_scheduler_is_one_clear_error(scenario, tmp_path, monkeypatch):
+    submit = Cluster.submit
+
+    def then_close(*arguments, **keys):
+        future = submit(*arguments, **keys)
+        cluster.close()
+        return future
+
+    monkeypatch.setattr(Cluster, "submit", then_close)
+    with local_cluster(1, tmp_path) as cluster, pytest.raises(BrokenExecutor, match="scheduler was lost"):
+        driftsim.run(scenario, scheduler=cluster.scheduler_address)
 
 
 def test_a_dask_cluster_gives_the_same_log_though_it_loses_a_worker(scenario, reference, tmp_path, monkeypatch):

@@ -53,7 +53,7 @@ class DeciderSettings(MemorySettings, LearnerSettings, AgentSettings):
         return remember
 
     def _needs(self, rule: Rule, family: Params | Foreign) -> str:
-        """What the model must give: "conformal", "posterior" or "point"."""
+        """What the model must give: "conformal", "posterior", "probabilities" or "point"."""
         if isinstance(family, Foreign):
             family.check_labels(self.model, rule.classes)
         if isinstance(rule, UtilityForecasts):
@@ -65,7 +65,7 @@ class DeciderSettings(MemorySettings, LearnerSettings, AgentSettings):
             return rule.needs
         if rule.needs == "conformal":
             raise InputError(f"{self.kind} needs real labels. For classes, use cpdm-v1, bdt or ppdm.")
-        return "point"
+        return "probabilities" if rule.needs == "posterior" else "point"
 
     def _promise(self, rule: Rule, family: Params | Foreign) -> Promise:
         if not issues_forecasts(rule):

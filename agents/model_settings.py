@@ -1,6 +1,8 @@
 """The keys that choose a model and its setting."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from driftsim.agents.inductive import Inductive
 from driftsim.agents.models import MODELS, Params
 from driftsim.agents.models.base import FOLDS
 from driftsim.agents.models.foreign import Foreign
+from driftsim.agents.models.odds import Odds
 from driftsim.agents.online import Learner, Online, Recipe, Tuning
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.plugins import Plugins
@@ -83,7 +86,7 @@ class LearnerSettings(ModelSettings):
 
     def is_inductive(self, family: Params | Foreign, needs: str) -> bool:
         """The setting, given what the rule needs of the model. Raise InputError if it cannot give that."""
-        native = needs in ("point", family.forecasts)
+        native = needs in ("point", "probabilities", family.forecasts)
         if needs == "posterior" and not native:
             raise InputError(f"{self.model} has no posterior. Use bayesian-ridge or gp, or the kind cpdm-v2.")
         if self.setting == "online" and not native:
@@ -101,6 +104,8 @@ class LearnerSettings(ModelSettings):
 
     def learner(self, family: Params | Foreign, needs: str, most_held: int = 0) -> LearnerMaker:
         recipe = self.recipe(family, most_held, FOLDS if self.distribution == "cross" else 1)
+        if needs == "probabilities" and not (isinstance(family, Foreign) and family.classifies):
+            recipe = replace(recipe, build=partial(Odds, family.build))
         if not self.is_inductive(family, needs):
             return lambda rng, events: Online(recipe, rng, events)
         calibrate = CALIBRATIONS[self.distribution] if needs == "conformal" else uncalibrated

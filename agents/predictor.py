@@ -1,6 +1,7 @@
 """The predictors on their own, without a simulation."""
 
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from driftsim.agents.forecasts.checked import Checked
 from driftsim.agents.model_settings import LearnerSettings
+from driftsim.agents.models.foreign import Foreign
 from driftsim.agents.online import teach
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.errors import InputError
@@ -27,9 +29,11 @@ class Predictor:
     def __init__(self, model: Any = "ridge", *, window: int | None = None, seed: int = 0, **keys: Any) -> None:
         plugins = Plugins()
         settings = parse(LearnerSettings, {"model": model if isinstance(model, str) else plugins.adopt(model), **keys})
-        if window is not None and window < 3:
-            raise InputError(f"window must be at least 3, not {window}.")
+        if window is not None and not (isinstance(window, Integral) and window >= 3):
+            raise InputError(f"window must be a whole number, at least 3, not {window!r}.")
         family = settings.family(plugins)
+        if isinstance(family, Foreign):
+            family.check_labels(settings.model, None)
         needs = "posterior" if family.forecasts == "posterior" and "distribution" not in keys else "conformal"
         self._events: list[Event] = []
         self._learner = settings.learner(family, needs)(np.random.default_rng(seed), self._events)

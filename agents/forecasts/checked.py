@@ -51,6 +51,6 @@ class Checked:
 
 
 def _share(value: float, name: str) -> float:
-    if not 0 < value < 1:
-        raise InputError(f"{name} must lie between 0 and 1, not {value}.")
+    if np.ndim(value) or not 0 < value < 1:
+        raise InputError(f"{name} must be one number between 0 and 1, not {value}.")
     return value

@@ -178,6 +178,12 @@ def test_bad_input_is_refused_and_spoils_nothing():
         predictor.learn(x[:2, :2], [1, 2])
     with pytest.raises(InputError, match="Did you mean 'alpha'"):
         Predictor(params={"alpa": 1})
+    with pytest.raises(InputError, match="whole number"):
+        Predictor(window=10.5)
+    with pytest.raises(InputError, match="is a classifier"):
+        Predictor("sklearn.linear_model:LogisticRegression")
+    with pytest.raises(InputError, match="one number"):
+        predictor.forecast(x).quantile([0.1, 0.9])
     assert (predictor.predict(x) == before).all()
 
 

@@ -24,7 +24,7 @@ class Decider:
             self._memory.learn(examples)
 
     def act(self, batch: Batch) -> Decisions:
-        decisions = self._decide(batch, self._memory.assess(batch.x) if len(batch.x) else None)
+        decisions = self._decide(batch, self._memory.assess(batch) if len(batch.x) else None)
         decisions.events, self._events[:] = self._events[:], []
         return decisions
 

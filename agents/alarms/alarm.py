@@ -63,6 +63,10 @@ class Alarm:
             unseeded = getattr(self._detector, "seed", 0) is None
             self._river = self._detector.clone({"seed": int(self._rng.integers(2**31))} if unseeded else {})
 
+    def prime(self, scores: Floats) -> None:
+        """Take a few scores to rank later ones among, without betting on them."""
+        self._p_values.update(scores)
+
     def update(self, scores: ArrayLike) -> list[Detection]:
         """Take the next score, or the next n, and return the alarms that they raise."""
         values, first = np.array(scores, dtype=float, ndmin=1), self._seen

@@ -6,10 +6,24 @@ import numpy as np
 
 from driftsim.agents.forecasts.atoms import Atoms
 from driftsim.agents.forecasts.shifted import Shifted
+from driftsim.agents.forecasts.steps import Steps
 from driftsim.simulator.arrays import Floats, Ints
 from driftsim.simulator.distributions import Forecast, Gaussian
 
 ATOMS = 999
+
+
+class _Coarse(Atoms):
+    """A few neighbours leave much probability beyond their labels. Its interval is unbounded where `leader`'s is."""
+
+    def __init__(self, atoms: Floats, leader: Steps) -> None:
+        super().__init__(atoms)
+        self._leader = leader
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        own = np.array(self._leader.interval(level))
+        lower, upper = np.where(np.isinf(own), own, super().interval(level))
+        return lower, upper
 
 
 def _ranks(levels: Floats, count: int) -> Ints:
@@ -38,4 +52,5 @@ def mixture(forecasts: Sequence[Forecast], weights: Floats, scales: Sequence[flo
     for forecast, scale, start, stop in zip(forecasts, scales, edges, edges[1:], strict=False):
         offset = shift if scale == 1 else shift + (1 - scale) * forecast.mean()
         atoms[:, start:stop] = scale * quantiles(forecast, stop - start) + offset[:, None]
-    return Atoms(atoms)
+    leader = forecasts[int(weights.argmax())]
+    return _Coarse(atoms, leader) if isinstance(leader, Steps) else Atoms(atoms)

@@ -1,15 +1,21 @@
 """Examples that are kept to be learnt again, and the handling of sets of examples."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from driftsim.agents.alarms import Alarm
 from driftsim.agents.fifo import Fifo
 from driftsim.agents.memories.base import Parts
+from driftsim.agents.memories.dependence import Dependence
 from driftsim.agents.memories.window import Window
 from driftsim.simulator.arrays import Floats, Rows
 from driftsim.simulator.protocol import Event, Examples
 
 LEAST_REFIT = 10
 """No model is refitted on fewer examples."""
+PRIMING = 200
+"""The most errors that an alarm is primed with."""
 
 
 def take(examples: Examples, rows: Rows) -> Examples:
@@ -50,6 +56,15 @@ class Archive(Window):
     def errors(self, examples: Examples) -> Floats:
         """Targets less predictions, (n, targets)."""
         return self._rule.targets(examples.y) - self.predict(examples.x)
+
+
+def prime(alarm: Alarm | None, dependence: Dependence, parts: Parts, first: Examples) -> None:
+    """Give an alarm errors from a memory's first examples. Else a change just after them would look normal."""
+    if alarm and len(first) >= 3 * LEAST_REFIT:
+        trial, split = Archive(replace(parts, events=[])), len(first) - min(len(first) // 2, PRIMING)
+        trial.learn(take(first, slice(split)))
+        dependence.learn(errors := trial.errors(take(first, slice(split, None))))
+        alarm.prime(np.linalg.norm(errors, axis=1)[dependence.thinned(len(errors))])
 
 
 def refitted(parts: Parts, examples: Examples) -> Archive:

@@ -10,8 +10,7 @@ import numpy as np
 from driftsim.agents.alarms import Alarm
 from driftsim.agents.online import Learner
 from driftsim.agents.rules import Assessment, ExpectedUtility, Rule
-from driftsim.simulator.arrays import Floats
-from driftsim.simulator.protocol import Event, Examples
+from driftsim.simulator.protocol import Batch, Event, Examples
 
 
 @dataclass(frozen=True)
@@ -45,5 +44,5 @@ class Memory(Protocol):
     def learn(self, examples: Examples) -> None:
         """Take in one or more examples."""
 
-    def assess(self, x: Floats) -> Assessment | None:
+    def assess(self, batch: Batch) -> Assessment | None:
         """None until it has had enough examples."""

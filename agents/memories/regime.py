@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftsim.agents.forecasts.mixture import quantiles
-from driftsim.agents.memories.archive import Archive
+from driftsim.agents.memories.archive import LEAST_REFIT, Archive
 from driftsim.agents.memories.base import Parts, issues_forecasts
 from driftsim.simulator.arrays import Floats
 from driftsim.simulator.protocol import Examples
@@ -17,6 +17,8 @@ AUDIT = 5
 """It forecasts one example in so many, to see how wide its distributions are."""
 CAUTION = 3.0
 """The mean size of n errors has a relative variance of about 0.6/n. A squared gap under CAUTION/n is ignored."""
+OUTLIER = 10
+"""No one error or distribution counts for more than so many times the usual size."""
 
 
 @dataclass
@@ -42,11 +44,14 @@ class Regime:
 
     def learn(self, examples: Examples, squares: Floats, misses: Floats) -> None:
         """Take examples with its own squared errors, and the sizes of the errors left after correction."""
-        if self._forecasts:
+        # The wild errors of a model with a handful of examples say nothing of its later ones.
+        if self._forecasts and self.held.learner.size >= LEAST_REFIT:
+            bound = OUTLIER * max(self._missed.value, self._claimed.value) or math.inf
             if AUDIT * self._claimed.count <= self._missed.count:
                 atoms = quantiles(self.held.learner.forecast(examples.x[: HORIZON // AUDIT]), 99)
-                self._claimed.add(np.abs(atoms - atoms.mean(axis=1, keepdims=True)).mean(axis=1), HORIZON / AUDIT)
-            self._missed.add(misses, HORIZON)
+                claims = np.abs(atoms - atoms.mean(axis=1, keepdims=True)).mean(axis=1)
+                self._claimed.add(np.minimum(claims, bound), HORIZON / AUDIT)
+            self._missed.add(np.minimum(misses, bound), HORIZON)
         self.held.learn(examples)
         self.variance.add(squares, max(self.held.learner.size / 3, 20))
 

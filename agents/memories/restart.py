@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from driftsim.agents.memories.archive import LEAST_REFIT, Archive, in_order, refitted, take
+from driftsim.agents.memories.archive import LEAST_REFIT, Archive, in_order, prime, refitted, take
 from driftsim.agents.memories.base import Parts
 from driftsim.agents.memories.dependence import Dependence
 from driftsim.agents.rules import Assessment
-from driftsim.simulator.arrays import Floats
-from driftsim.simulator.protocol import Event, Examples
+from driftsim.simulator.protocol import Batch, Event, Examples
 
 
 class Restart:
@@ -32,7 +31,9 @@ class Restart:
         # A late label from before the change says nothing of the stream as it is now.
         if examples.example.min() < self._start:
             examples = take(examples, examples.example >= self._start)
-        if self._held.learner.ready and len(examples):
+        if not self._held.learner.ready:
+            prime(self._alarm, self._dependence, self._parts, examples)
+        elif len(examples):
             self._until_refit -= len(examples)
             if (change := self._change(examples)) is not None or self._until_refit <= 0:
                 self._refit(in_order(self._held.examples, examples), change)
@@ -57,5 +58,5 @@ class Restart:
         self._held, self._start = refitted(self._parts, kept), int(kept.example[0])
         self._until_refit = self._every or math.inf
 
-    def assess(self, x: Floats) -> Assessment | None:
-        return self._held.assess(x)
+    def assess(self, batch: Batch) -> Assessment | None:
+        return self._held.assess(batch)

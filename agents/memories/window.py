@@ -4,7 +4,7 @@ from driftsim.agents.memories.base import Parts
 from driftsim.agents.online import teach
 from driftsim.agents.rules import Assessment
 from driftsim.simulator.arrays import Floats
-from driftsim.simulator.protocol import Examples
+from driftsim.simulator.protocol import Batch, Examples
 
 
 class Window:
@@ -24,5 +24,5 @@ class Window:
     def predict(self, x: Floats) -> Floats:
         return self.learner.predict(x)
 
-    def assess(self, x: Floats) -> Assessment | None:
-        return self._rule.assess(self.learner, x) if self.learner.ready else None
+    def assess(self, batch: Batch) -> Assessment | None:
+        return self._rule.assess(self.learner, batch.x) if self.learner.ready else None

@@ -33,6 +33,49 @@ def test_its_intervals_widen_with_the_noise_even_without_an_alarm(play):
     assert outcome.mean("all", "covered", (70, 99)) < 0.85 < outcome.mean("adaptive", "covered", (70, 99))
 
 
+def test_a_tiny_warm_up_does_not_set_the_width(play):
+    outcome = play({"a": ADAPTIVE}, warmup=2, dimensions=2, batches=15, replications=12)
+    assert outcome.mean("a", "covered", (2, 15)) > 0.87
+
+
+def test_an_outlier_does_not_set_the_width(play):
+    x, noise = np.random.default_rng(0).standard_normal((2, 2000))
+    frame = pl.DataFrame({"x": np.where(np.arange(2000) == 705, 1e5, x), "y": x + noise})
+    outcome = play(
+        {"a": ADAPTIVE | {"kind": "bdt", "refit": "never", "setting": "inductive"}}, source=frame, target="y"
+    )
+    assert outcome.mean("a", "set_size", (32, 60)) < 4
+
+
+def test_too_few_neighbours_give_no_narrow_interval(play):
+    agents = {f"k={k}": ADAPTIVE | {"model": "knn", "params": {"k": k}} for k in (5, 40)}
+    outcome = play(agents, batches=30)
+    assert outcome.mean("k=5", "covered") == 1
+    assert outcome.mean("k=40", "covered") == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("memory", ["adaptive", "restart"])
+def test_a_change_just_after_the_warm_up_is_heard(play, memory):
+    outcome = play({"a": {"memory": memory}}, warmup=400, batches=10, drift=[{"start": 0, "magnitude": 1.5}])
+    [(_, change)] = outcome.events("a", "alarm")
+    assert 400 <= change < 420
+
+
+def test_errors_that_come_in_runs_are_foretold(play):
+    rng = np.random.default_rng(0)
+    x, swings = rng.standard_normal(1500), np.convolve(rng.standard_normal(1599), 0.9 ** np.arange(100), "valid")
+    frame = pl.DataFrame({"x": x, "y": x + swings})
+    stock = {"kind": "newsvendor", "actions": np.linspace(-10, 10, 81).tolist(), "underage": 4}
+    prompt, late = (
+        play({"a": ADAPTIVE, "all": {}}, utility=stock, source=frame, target="y", batch_size=1, label_delay=delay)
+        for delay in (0, 60)
+    )
+    assert prompt.mean("a", "regret") < 0.65 * prompt.mean("all", "regret")
+    assert prompt.mean("a", "covered") == pytest.approx(0.9, abs=0.04)
+    # After 60 steps a run is over, and following it would only add noise.
+    assert late.mean("a", "regret") < 1.1 * late.mean("all", "regret")
+
+
 def test_a_regime_that_returns_is_recalled_without_a_refit(play):
     agents = {"adaptive": ADAPTIVE, "restart": {"memory": "restart"}}
     outcome = play(agents, dimensions=15, drift=[{"shape": "recurring", "start": 30, "period": 40}])
@@ -97,9 +140,8 @@ def test_constant_and_noiseless_labels_are_followed(play):
         ("SeoulBikeData.csv", {"target": "Rented Bike Count", "time": "Date"}, 3600, 400),
     ],
 )
-def test_it_is_level_with_the_best_window_on_real_demand(play, shared_data, file, keys, largest, window):
+def test_it_is_no_worse_than_the_best_window_on_real_demand(play, shared_data, file, keys, largest, window):
     utility = {"kind": "newsvendor", "actions": np.linspace(0, largest, 41).tolist(), "underage": 4}
     stream = {"source": "file", "path": str(shared_data / file), "warmup": "14d", "batch_size": "1d", **keys}
     outcome = play({"adaptive": ADAPTIVE, "window": {"memory": {"window": window}}}, utility=utility, **stream)
-    # The margin is what the agent's seed moves its regret by.
-    assert outcome.mean("adaptive", "regret") <= 1.005 * outcome.mean("window", "regret")
+    assert outcome.mean("adaptive", "regret") <= outcome.mean("window", "regret")

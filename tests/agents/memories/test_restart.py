@@ -59,15 +59,16 @@ def test_a_model_that_is_still_learning_raises_no_alarm(play):
 
 
 def test_errors_that_come_in_runs_are_not_taken_for_drift(play):
-    rng = np.random.default_rng(0)
-    x, errors = rng.standard_normal(4000), np.convolve(rng.standard_normal(4199), 0.9 ** np.arange(200), "valid")
-
-    def alarms(residuals):
-        frame = pl.DataFrame({"x": x, "y": x + residuals})
+    def alarms(seed, signs):
+        rng = np.random.default_rng(seed)
+        x, errors = rng.standard_normal(4000), np.convolve(rng.standard_normal(4199), 0.9 ** np.arange(200), "valid")
+        frame = pl.DataFrame({"x": x, "y": x + errors * rng.choice(signs, 4000)})
         return len(play({"a": RESTART}, source=frame, target="y").events("a", "alarm"))
 
     # Random signs leave the sizes of the errors as they were, and hide the runs.
-    assert alarms(errors) == 0 < alarms(errors * rng.choice([-1, 1], 4000))
+    seen, hidden = (np.mean([alarms(seed, signs) for seed in range(10)]) for signs in ([1], [-1, 1]))
+    assert seen < 0.5
+    assert hidden > 8
 
 
 def test_a_scheduled_refit_leaves_the_alarm_its_baseline(play):

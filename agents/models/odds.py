@@ -39,7 +39,7 @@ class Odds(Model):
         else:
             self._log_shares = np.zeros(y.shape[1])
             if len(x) >= LEAST_SPLIT:
-                rest = np.arange(len(x)) % max(len(x) // KEPT + 1, 3) > 0
+                rest = self._rng.permutation(len(x)) % max(len(x) // KEPT + 1, 3) > 0
                 trial = self._build(x[rest], self._rng)
                 trial.learn(x[rest], y[rest], tune=True)
                 self._check(trial.predict(x[~rest]), y[~rest])

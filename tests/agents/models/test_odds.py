@@ -25,6 +25,7 @@ def test_newtons_method_finds_the_mode(start):
 def test_bdt_on_a_regressor_expects_what_it_gets_and_the_raw_predictions_do_not(keys):
     values = [*(10 * np.eye(3) - 9).tolist(), [0, 0, 0]]
     scenario = {
+        "replications": 5,
         "stream": {"source": "blobs", "warmup": 400},
         "utility": {"kind": "table", "actions": ["a", "b", "c", "pass"], "values": values},
         "agents": [
@@ -37,3 +38,13 @@ def test_bdt_on_a_regressor_expects_what_it_gets_and_the_raw_predictions_do_not(
     bdt, raw, logistic = (means.filter(agent=name).row(0, named=True) for name in ("bdt", "raw", "logistic"))
     assert bdt["expected_utility"] == pytest.approx(bdt["utility"], abs=0.08)
     assert raw["utility"] + 0.2 < logistic["utility"] - 0.06 < bdt["utility"]
+
+
+@pytest.mark.parametrize("classes", [3, 6])
+def test_classes_that_take_turns_are_told_apart(classes):
+    y = np.arange(600) % classes
+    frame = pl.DataFrame(10 * np.eye(classes)[y] + np.random.default_rng(0).normal(size=(600, classes)))
+    stream = {"source": frame.with_columns(y=np.array([*"abcdef"])[y]), "target": "y", "warmup": 300}
+    agents = [{"kind": "bdt", "setting": "inductive"}]
+    result = driftsim.run({"stream": stream, "utility": {"kind": "classify"}, "agents": agents})
+    assert (result.decisions["action"] == result.decisions["label"]).all()

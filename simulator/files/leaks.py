@@ -88,7 +88,7 @@ def _restates(x: Floats, y: Floats, *, text: bool, classes: bool) -> bool:
     if not np.diff(x).min() < 0 < np.diff(x).max():
         return False
     steps = len(np.unique(x))
-    return steps >= 0.9 * labels or (steps >= LEVELS and _cuts(low, y[order][starts]))
+    return steps >= 0.9 * labels or (steps >= LEVELS and ((x == np.floor(y)).all() or _cuts(low, y[order][starts])))
 
 
 def _cuts(x: Floats, labels: Floats) -> bool:
@@ -98,7 +98,7 @@ def _cuts(x: Floats, labels: Floats) -> bool:
     """
     gaps, step = np.diff(labels), np.diff(x) != 0
     ratios = (gaps[1:] / gaps[:-1])[step[1:] & ~step[:-1]]
-    return len(ratios) > 0 and bool(np.median(ratios) < 3)
+    return len(ratios) > 0 and bool(np.median(ratios) < 10)
 
 
 def _determining(columns: dict[str, Floats], y: Floats) -> list[str]:

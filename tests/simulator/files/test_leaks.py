@@ -119,9 +119,13 @@ def test_every_indicator_of_the_classes_is_left_out(load, classes, kind):
     assert load(pl.DataFrame({"c": C, **dummies, "y": np.array([*"uvwxz"])[y]})).features == ("c",)
 
 
-def test_a_rounded_logarithm_is_left_out(load):
-    y = np.random.default_rng(2).lognormal(5, 1, 200).round()
-    assert load(pl.DataFrame({"c": C, "log": np.log(y).round(1), "y": y})).features == ("c",)
+@pytest.mark.parametrize("seed", range(8))
+def test_rounded_copies_are_left_out(load, seed):
+    draw = np.random.default_rng(seed)
+    y, whole = draw.lognormal(5, 1, 200), draw.integers(40, size=200)
+    for copy, target in (np.log(y).round(1), y), (np.log(y.round()).round(1), y.round()), (whole, whole + 0.95):
+        assert load(pl.DataFrame({"c": C, "copy": copy, "y": target})).features == ("c",)
+    assert load(pl.DataFrame({"c": C, "p": whole, "y": whole + draw.choice([0.95, 0.99], 200)})).features == ("c",)
 
 
 def test_a_sum_whose_zeros_are_blank_is_left_out(load):

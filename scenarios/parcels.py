@@ -1,6 +1,8 @@
 """Cells packed with their users' code, since a worker may be unable to import it."""
 
 import pickle
+import random
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,6 +22,8 @@ import numpy as np
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.plugins import Plugins
 
+_GLOBAL_RANDOM = getattr(random.random, "__self__", None)
+
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return lru_cache(**parameters)(function)
@@ -34,7 +38,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Describer(_Pickler):
-    """Leaves out what differs from process to process: the order of sets, random ids, and NumPy's global generator.
+    """Leaves out what differs from process to process: the order of sets, random ids, and the global generators.
 
     A part that cannot be pickled, such as a lock or an open file, counts by its type alone.
     """
@@ -44,9 +48,11 @@ class _Describer(_Pickler):
         super().dump(thing)
 
     def persistent_id(self, thing: Any) -> str | None:
-        if isinstance(thing, TypeVar) or thing is np.random.mtrand._rand:
+        if isinstance(thing, TypeVar) or thing is np.random.mtrand._rand or thing is _GLOBAL_RANDOM:
             return "anonymous"
-        return repr(sorted(map(repr, thing))) if isinstance(thing, set | frozenset) else None
+        if isinstance(thing, set | frozenset):
+            return repr(sorted(re.sub(" at 0x[0-9a-f]+>", ">", repr(member)) for member in thing))
+        return None
 
     def reducer_override(self, thing: Any) -> Any:
         reduced = super().reducer_override(thing)

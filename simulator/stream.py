@@ -82,7 +82,11 @@ class Stream:
         self._time, self._period = (None, None) if recorded is None else (recorded.time, recorded.period)
         self.clock = choose_clock(settings, dated=self._time is not None)
         self._warmup = warmup_rows(settings.warmup, self._time)
-        if isinstance(settings.batch_size, Periods) and self._period is not None and self._warmup:
+        if (
+            isinstance(settings.batch_size, Periods)
+            and self._period is not None
+            and 0 < self._warmup < len(self._period)
+        ):
             self._warmup += int(np.diff(self._period[self._warmup - 1 :], append=-1).astype(bool).argmax())
         self._rows: int | None = None
         self.batches = settings.batches or 100

@@ -72,6 +72,8 @@ def test_a_warm_up_ends_with_its_period():
     for warmup, expected in (0, 0), (90, 90), (100, 120):
         stream = driftsim.stream(rows, target="y", time="week", batch_size={"periods": 1}, warmup=warmup)
         assert (~stream.frame()["scored"]).sum() == expected
+    with pytest.raises(driftsim.InputError, match="leave none"):
+        driftsim.stream(rows, target="y", time="week", batch_size={"periods": 1}, warmup=400)
 
 
 def test_too_few_times_are_split_openly(drafted):

@@ -129,9 +129,10 @@ def test_code_that_the_caller_imported_counts_as_an_input(scenario, tmp_path, mo
 
 def test_a_scripts_globals_count_as_an_input(tmp_path):
     (tmp_path / "go.py").write_text(
-        "import driftsim, numpy, scipy.stats, sys, threading, typing\n"
+        "import driftsim, numpy, random, scipy.stats, sys, threading, typing\n"
         "SETTINGS = {'cut': float(sys.argv[1]), 'tags': {'a', 'b', 'c'}}\n"
         "SETTINGS['tools'] = scipy.stats.norm, numpy.random.normal, threading.Lock(), open('trace', 'a')\n"
+        "SETTINGS['more'] = random.choice, {lambda: 1}\n"
         "class Cut(typing.Generic[typing.TypeVar('T')]):\n"
         "    def __init__(self, utility, rng): print('built')\n"
         "    def act(self, batch): return batch.x[:, 0] > SETTINGS['cut']\n"

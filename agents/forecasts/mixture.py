@@ -45,8 +45,12 @@ def quantiles(forecast: Forecast, count: int) -> Floats:
 
 def mixture(forecasts: Sequence[Forecast], weights: Floats, scales: Sequence[float], shift: Floats) -> Forecast:
     """Each forecast is widened about its mean by its scale, and all are moved by `shift`, (b,)."""
-    if len(forecasts) == 1 and isinstance(only := forecasts[0], Gaussian):
+    only = forecasts[0] if len(forecasts) == 1 else None
+    if isinstance(only, Gaussian):
         return Gaussian(only.centre + shift, scales[0] * only.deviation)
+    if isinstance(only, Shifted):
+        centre = only.centre + shift + (1 - scales[0]) * (only.mean() - only.centre)
+        return Shifted(centre, only.residuals, scales[0] * only.scale)
     edges = [0, *np.rint(weights.cumsum() * (ATOMS / weights.sum())).astype(int).tolist()]
     atoms = np.empty((len(shift), ATOMS))
     for forecast, scale, start, stop in zip(forecasts, scales, edges, edges[1:], strict=False):

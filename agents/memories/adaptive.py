@@ -66,7 +66,7 @@ class Adaptive:
             if self._runs is None and self._dependence.worth < RUNS:
                 self._runs = Runs(targets.shape[1])
             if self._runs:
-                self._runs.learn(errors, shift)
+                self._runs.learn(examples.example, errors, shift)
             if self._regimes.learn(examples, errors - gaps[_REGIMES], shift):
                 self._start_correction()
         else:

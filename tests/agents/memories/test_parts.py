@@ -5,6 +5,7 @@ from scipy.stats import norm
 
 from driftsim import Gaussian, Predictor
 from driftsim.agents.forecasts.mixture import mixture
+from driftsim.agents.forecasts.shifted import Residuals, Shifted
 from driftsim.agents.memories.correction import Correction
 from driftsim.agents.memories.dependence import Dependence
 from driftsim.agents.memories.routing import blends, route
@@ -38,6 +39,13 @@ def test_a_mixture_of_one_forecast_is_that_forecast(keys):
     assert_allclose(
         mixture([forecast], np.ones(1), [1], np.zeros(5)).survival(knots), forecast.survival(knots), atol=0.01
     )
+
+
+def test_one_inductive_forecast_moves_as_two_copies_of_it_do():
+    rng = np.random.default_rng(0)
+    forecast, shift = Shifted(np.array([0.0, 3]), Residuals(rng.exponential(size=300)), np.array([1.0, 2])), np.ones(2)
+    one, two = (mixture([forecast] * count, np.ones(count), [1.7] * count, shift) for count in (1, 2))
+    assert_allclose(one.survival(np.arange(12.0)), two.survival(np.arange(12.0)), atol=0.005)
 
 
 @pytest.mark.parametrize("share", [0.0, 0.3, 1.0])

@@ -47,11 +47,11 @@ class _Describer(_Pickler):
         self._whole = thing
         super().dump(thing)
 
-    def persistent_id(self, thing: Any) -> str | None:
+    def persistent_id(self, thing: Any) -> Any:
         if isinstance(thing, TypeVar) or thing is np.random.mtrand._rand or thing is _GLOBAL_RANDOM:
             return "anonymous"
         if isinstance(thing, set | frozenset):
-            return repr(sorted(re.sub(" at 0x[0-9a-f]+>", ">", repr(member)) for member in thing))
+            return sorted(thing, key=lambda member: re.sub(" at 0x[0-9a-f]+>", ">", repr(member)))
         return None
 
     def reducer_override(self, thing: Any) -> Any:

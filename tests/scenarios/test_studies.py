@@ -20,6 +20,7 @@ import driftsim
 from driftsim import InputError
 from driftsim.scenarios import runner
 from driftsim.scenarios.cluster import Cluster
+from driftsim.scenarios.parcels import fingerprint
 
 AGENT = """
 import functools, os, pickle, time
@@ -145,6 +146,15 @@ def test_a_scripts_globals_count_as_an_input(tmp_path):
     )
     assert (first.stdout, again.stdout, again.stderr) == ("built\n", "", "")
     assert "__main__:Cut changed" in other.stderr
+
+
+def test_the_members_of_a_set_count_by_their_state():
+    class Limit:
+        def __init__(self, value):
+            self.value = value
+
+    first, again, other = (fingerprint([{Limit(value), "a"}], ()) for value in (1, 1, 2))
+    assert first == again != other
 
 
 def local_cluster(workers, folder):

@@ -30,3 +30,8 @@ class Fifo:
         self._buffer[self._stop : stop] = rows
         self._start, self._stop = self._start + forget, stop
         self.rows = self._buffer[self._start : stop]
+
+    def slide(self, rows: NDArray[Any], most: int) -> None:
+        """Append `rows`, and keep the latest `most`."""
+        rows = rows[-most:]
+        self.push(rows, max(len(self) + len(rows) - most, 0))

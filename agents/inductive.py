@@ -41,8 +41,7 @@ class Inductive:
 
     def learn(self, x: Floats, y: Floats, forget: int = 0) -> None:
         self.size += len(x) - forget
-        latest = x[-LATER_EXAMPLES:]
-        self._later.push(latest, max(len(self._later) + len(latest) - LATER_EXAMPLES, 0))
+        self._later.slide(x, LATER_EXAMPLES)
         if self._until_refit == math.inf:
             return
         self._x.push(x, forget)

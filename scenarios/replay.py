@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from driftsim.simulator.arrays import Floats, Ints
+from driftsim.simulator.arrivals import whole_periods
 from driftsim.simulator.clock import microseconds
 from driftsim.simulator.errors import InputError
 from driftsim.simulator.files.load import load_with_leaks
@@ -52,7 +53,7 @@ def draft(
 
     warmup = min(max(rows // 10, min(rows // 3, 50)), WINDOW)
     period = np.arange(rows) if table.period is None else table.period
-    if (whole := int(period.searchsorted(period[warmup - 1], "right"))) <= rows // 2:
+    if (whole := whole_periods(warmup, period)) <= rows // 2:
         warmup = whole
     paced = "interval" in stream_overrides
     batch_size, on_batches = _batches(period[warmup:], None if table.time is None or paced else table.time[warmup:])
@@ -103,9 +104,8 @@ def _batches(period: Ints, time: Ints | None) -> tuple[int | str | dict[str, int
     if time is not None and (gaps := np.diff(np.unique(time))).size:
         span = gaps.sum()
         for name in DURATIONS:
-            if (length := microseconds(name)) >= np.median(gaps) and FEWEST_BATCHES <= span / length <= min(
-                1_000, 2 * rows
-            ):
+            length = microseconds(name)
+            if length >= np.median(gaps) and FEWEST_BATCHES <= span / length <= min(1_000, 2 * rows):
                 return name, f"Each batch holds the rows of one period of {name}."
     # Rows of one time share their luck, so the labels of some must not come before the decisions on others.
     if FEWEST_BATCHES <= periods < rows:

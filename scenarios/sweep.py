@@ -11,8 +11,8 @@ from driftsim.simulator.errors import InputError, suggest
 MAX_CELLS = 10_000
 _SCENARIO_KEYS = ("seed", "replications", "stream", "utility", "agents")
 
-Cell = tuple[dict[str, Any], dict[str, Any]]
-"""Its swept values and its scenario."""
+Combination = tuple[dict[str, Any], dict[str, Any]]
+"""A cell's swept values and its scenario."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Option:
     """The labels that earlier axes must have for it to apply."""
 
 
-def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Cell]:
+def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Combination]:
     """Overrides win over the sweep; the last axis moves fastest."""
     combinations: list[dict[str, Option]] = [{}]
     axes = _axes(table.get("sweep", {}), overrides)
@@ -61,7 +61,7 @@ def expand(table: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Cell]
     return cells
 
 
-def _require_distinct(cells: list[Cell]) -> None:
+def _require_distinct(cells: list[Combination]) -> None:
     """Two labels on one scenario would seem to show that an axis has no effect."""
     seen: dict[str, dict[str, Any]] = {}
     for labels, cell in cells:

@@ -72,6 +72,11 @@ def warmup_rows(warmup: int | str, time: Ints | None) -> int:
     return 0 if time is None else int(time.searchsorted(time[0] + microseconds(warmup)))
 
 
+def whole_periods(rows: int, period: Ints) -> int:
+    """So many rows, and the rest of the period that the last is in."""
+    return int(period.searchsorted(period[rows - 1], "right")) if 0 < rows < len(period) else rows
+
+
 def timetable(
     settings: StreamSettings, clock: Clock, seeds: Seeds, rows: int | None, time: Ints | None, period: Ints | None
 ) -> Iterator[Slots]:

@@ -33,7 +33,8 @@ class Plugins:
         """Their code, as it was when they were imported."""
         self.named: set[str] = set()
         """The modules that references name, installed ones included."""
-        self.adopted: dict[str, Any] = {}
+        self.adopted: set[str] = set()
+        """The references that stand for the caller's own objects."""
         self.loaded: dict[str, Any] = {}
         """What each reference, adopted or imported, stands for."""
 
@@ -61,7 +62,7 @@ class Plugins:
         reference = f"{named.__module__}:{named.__qualname__}"
         while self.loaded.setdefault(reference, thing) is not thing:
             reference += "'"
-        self.adopted[reference] = thing
+        self.adopted.add(reference)
         self.named.add(named.__module__)
         return reference
 

@@ -16,6 +16,7 @@ from driftsim.simulator.arrivals import (
     mean_size,
     timetable,
     warmup_rows,
+    whole_periods,
 )
 from driftsim.simulator.distributions import Categorical
 from driftsim.simulator.drift.generator import Generator
@@ -82,12 +83,8 @@ class Stream:
         self._time, self._period = (None, None) if recorded is None else (recorded.time, recorded.period)
         self.clock = choose_clock(settings, dated=self._time is not None)
         self._warmup = warmup_rows(settings.warmup, self._time)
-        if (
-            isinstance(settings.batch_size, Periods)
-            and self._period is not None
-            and 0 < self._warmup < len(self._period)
-        ):
-            self._warmup += int(np.diff(self._period[self._warmup - 1 :], append=-1).astype(bool).argmax())
+        if isinstance(settings.batch_size, Periods) and self._period is not None:
+            self._warmup = whole_periods(self._warmup, self._period)
         self._rows: int | None = None
         self.batches = settings.batches or 100
         self._recording: Recording | None = None

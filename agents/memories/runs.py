@@ -32,9 +32,8 @@ class Runs:
 
     def issue(self, example: int) -> None:
         """Note that decisions from this example on rest on the present levels."""
-        forget = int(len(self._first) == REMEMBERED)
-        self._first.push(np.array([example]), forget)
-        self._issued.push(self._levels.swapaxes(0, 1), forget)
+        self._first.slide(np.array([example]), REMEMBERED)
+        self._issued.slide(self._levels.swapaxes(0, 1), REMEMBERED)
 
     def levels(self, count: int) -> Floats:
         """For so many new objects, (horizons, count, targets)."""
@@ -58,7 +57,7 @@ class Runs:
         keep = 1 - 1 / HORIZONS[:, None, None]
         weights = (1 - keep) * keep ** np.arange(len(errors))[::-1]
         self._levels = keep ** len(errors) * self._levels + weights @ errors
-        self._misses.push(errors[:, 0] - shift[:, 0], max(len(self._misses) + len(errors) - MISSES, 0))
+        self._misses.slide(errors[:, 0] - shift[:, 0], MISSES)
 
     def forecast(self, centre: Floats) -> Shifted:
         """The latest corrected errors, about these predictions."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
 from driftsim.agents.fifo import Fifo
 from driftsim.agents.models.base import Model
@@ -46,7 +47,7 @@ class Odds(Model):
         return self._model.learn(x, y, forget, tune)
 
     def predict(self, x: Floats) -> Floats:
-        return np.exp(_log_softmax(self._terms(self._model.predict(x)) @ self._weights))
+        return np.asarray(softmax(self._terms(self._model.predict(x)) @ self._weights, axis=1))
 
     def forecast(self, x: Floats) -> Forecast:
         return self._model.forecast(x)
@@ -59,18 +60,12 @@ class Odds(Model):
         return terms
 
     def _check(self, predictions: Floats, indicators: Floats) -> None:
-        forget = max(len(self._labels) + len(indicators) - KEPT, 0)
-        self._predictions.push(predictions, forget)
-        self._labels.push(indicators, forget)
+        self._predictions.slide(predictions, KEPT)
+        self._labels.slide(indicators, KEPT)
         self._fresh += len(indicators)
         if self._fresh >= max(GROWTH * len(self._labels), 10):
             self._fresh, self._log_shares = 0, np.log(self._labels.rows.sum(axis=0) + 1)
             self._weights = _fitted(self._terms(self._predictions.rows), self._labels.rows, self._weights)
-
-
-def _log_softmax(logits: Floats) -> Floats:
-    logits = logits - logits.max(axis=1, keepdims=True)
-    return np.asarray(logits - np.log(np.exp(logits).sum(axis=1, keepdims=True)))
 
 
 def _fitted(terms: Floats, indicators: Floats, start: Floats) -> Floats:
@@ -78,7 +73,7 @@ def _fitted(terms: Floats, indicators: Floats, start: Floats) -> Floats:
     weights, step, least = start, np.zeros(3), np.inf
     for _ in range(50):
         trial = weights + step
-        logs, pull = _log_softmax(terms @ trial), _PRECISION * (_AS_THEY_ARE - trial)
+        logs, pull = log_softmax(terms @ trial, axis=1), _PRECISION * (_AS_THEY_ARE - trial)
         if (loss := pull @ (_AS_THEY_ARE - trial) / 2 - np.vdot(indicators, logs)) > least:
             step = step / 2
             continue

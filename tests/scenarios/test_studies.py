@@ -36,9 +36,10 @@ class Mine:
         self.rng = rng
         assert pickle.loads(pickle.dumps(self)).act
         with open(trace, "a") as file:
-            print(os.getpid(), file=file)
+            print(os.getpid(), file=file, flush=True)
+            end = file.tell()  # Another worker may add its line before this one reads.
         order = Path(trace + ".order")
-        if order.exists() and len(Path(trace).read_text().split()) == 3:
+        if order.exists() and len(Path(trace).read_text()[:end].split()) == 3:
             exec(order.read_text())
 
     def act(self, batch):
